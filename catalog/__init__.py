@@ -1,0 +1,1 @@
+"""Reviewed, dated prices of AI models."""

@@ -1,0 +1,1 @@
+"""Pure types and rules: meters, prices, timelines, exchange rates and the in-memory snapshot."""
