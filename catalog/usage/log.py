@@ -1,0 +1,58 @@
+"""A JSON Lines log of cost requests, priced line by line in flat memory."""
+
+import io
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import IO, Any
+
+import msgspec
+from msgspec import UNSET, Struct, UnsetType
+
+from catalog.pricing.errors import BadInput
+from catalog.pricing.money import plain
+from catalog.pricing.snapshot import Snapshot
+from catalog.usage.answer import Cost
+from catalog.usage.calculator import cost_of
+from catalog.usage.request import MAX_BYTES, TOO_DEEP, decode_request
+
+_encode_lines = msgspec.json.Encoder(decimal_format=plain).encode_lines
+
+
+class BadLine(Struct, tag="error", tag_field="status"):
+    line: int
+    error: str
+    labels: dict[str, Any] | UnsetType = UNSET
+
+
+Record = Cost | BadLine
+
+
+def records(snapshot: Snapshot, log: IO[bytes], currency: str | None = None) -> Iterator[Record]:
+    """One record for each line that is not blank, in order. `currency` replaces the lines' own."""
+    # A byte that is not UTF-8 spoils only its own line.
+    read = io.TextIOWrapper(log, encoding="utf-8-sig", errors="surrogateescape").readline
+    number = 0
+    while text := read(MAX_BYTES + 1):
+        number += 1
+        if len(rest := text) > MAX_BYTES:
+            while rest and not rest.endswith("\n"):
+                rest = read(2**16)
+        elif text.isspace():
+            continue
+        request = None
+        try:
+            request = decode_request(text, strict=False)
+            if currency:
+                request.currency = currency
+            record: Record = cost_of(snapshot, request, number)
+        except BadInput as error:
+            record = BadLine(number, str(error), request.labels if request and request.labels else UNSET)
+        except RecursionError:
+            record = BadLine(number, TOO_DEEP)
+        yield record
+
+
+def as_json_lines(found: Iterable[Record], together: int = 100) -> Iterator[bytes]:
+    found = iter(found)
+    while some := list(islice(found, together)):
+        yield _encode_lines(some)
