@@ -26,3 +26,7 @@ class NoPrice(LookupError):
         super().__init__(message)
         self.reason = reason
         self.near = near
+
+    @property
+    def with_suggestions(self) -> str:
+        return f"{self} Near names: {', '.join(self.near)}." if self.near else str(self)

@@ -119,6 +119,17 @@ def lookup(
     )
 
 
+def entry_named(snapshot: Snapshot, host: str, model: str, upstream: str = "") -> Entry:
+    """The entry of exactly that name, or else what the name means now. It need not have a price."""
+    try:
+        return snapshot.entries.get((host.lower(), model, upstream)) or snapshot.resolve(
+            host, model, utcnow(), upstream
+        )
+    except NoPrice as error:
+        error.near = error.near or near_names(snapshot, host.lower(), model, upstream)
+        raise
+
+
 def card_for(
     entry: Entry, price: Price, at: datetime, context: int, service: str, region: str, revision: int | None
 ) -> Card:
@@ -155,15 +166,17 @@ def serving_upstreams(
 
 def near_names(snapshot: Snapshot, host: str, model: str, upstream: str = "") -> tuple[str, ...]:
     """Suggestions for a person. A near name is never a match."""
-    from rapidfuzz import process, utils  # only a miss pays for this import
-
     if upstream and (host, model, "") in snapshot.entries:
         return tuple(sorted(entry.upstream for entry in snapshot.upstreams.get((host, model), ())))
     if host in snapshot.by_host:
-        wanted, names = model, [entry.model for entry in snapshot.by_host[host] if not entry.upstream]
-    else:
-        wanted, names = host, list(snapshot.by_host)
-    matches = process.extract(wanted, names, processor=utils.default_process, limit=5, score_cutoff=60)
+        return near(model, [entry.model for entry in snapshot.by_host[host] if not entry.upstream])
+    return near(host, list(snapshot.by_host))
+
+
+def near(wanted: str, names: list[str]) -> tuple[str, ...]:
+    from rapidfuzz import process, utils  # only a miss pays for this import
+
+    matches = process.extract(wanted[:100], names, processor=utils.default_process, limit=5, score_cutoff=60)
     return tuple(name for name, _, _ in matches if name != wanted)
 
 

@@ -43,6 +43,11 @@ class Snapshot:
         if update.exchange_days:
             self.exchange = ExchangeRates(self.exchange.days + update.exchange_days)
 
+    @property
+    def stamp(self) -> tuple[int, datetime | None]:
+        """Equal only for equal snapshots, even where a restored database has used a revision's number again."""
+        return (self.revision, self.revisions[-1] if self.revisions else None)
+
     def encode(self) -> bytes:
         aliases = [alias for history in self.aliases.values() for alias in history]
         return to_json(Update(self.revisions, list(self.entries.values()), aliases, self.exchange.days))
@@ -71,8 +76,8 @@ class Snapshot:
 
     def resolve(self, host: str, model: str, at: datetime, upstream: str = "", revision: int | None = None) -> Entry:
         """The entry behind a name: through an alias, or in another letter case where only one name fits."""
-        if revision is not None and not 0 <= revision <= self.revision:
-            raise NoPrice("unknown_revision", f"There is no revision {revision}: the latest is {self.revision}.")
+        if revision is not None:
+            self.check_revision(revision)
         host = host.lower()
         if entry := self._named(host, model, at, upstream, revision):
             return entry
@@ -93,6 +98,10 @@ class Snapshot:
             f"The catalog has no {entry_name(host, model, upstream)}. "
             "Check the exact id that is sent to the host, or have a reviewer set its price or add an alias.",
         )
+
+    def check_revision(self, revision: int) -> None:
+        if not 0 <= revision <= self.revision:
+            raise NoPrice("unknown_revision", f"There is no revision {revision}: the latest is {self.revision}.")
 
     def _named(self, host: str, model: str, at: datetime, upstream: str, revision: int | None) -> Entry | None:
         entry = self.entries.get((host, model, upstream))

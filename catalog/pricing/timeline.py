@@ -57,7 +57,7 @@ class CrossCheck(Struct, frozen=True):
     """OpenRouter lists the same model at a price that differs by more than the threshold."""
 
     model: str
-    deviation: Decimal | None  # None: infinite
+    deviation: Decimal
 
 
 class State(Struct, frozen=True, omit_defaults=True):
@@ -65,6 +65,7 @@ class State(Struct, frozen=True, omit_defaults=True):
 
     info: Info = Info()
     link: str = ""
+    listed: bool = False  # a source has a price for it
     unlisted_since: datetime | None = None
     disputed_from: datetime | None = None  # the start of a change that awaits review
     awaiting: bool = False  # a first price awaits review
@@ -95,6 +96,10 @@ class Entry(Struct, frozen=True, dict=True):
     @cached_property
     def state(self) -> State:
         return self.states[-1][1]
+
+    @cached_property
+    def search_text(self) -> str:
+        return f"{self.host}/{self.model} {self.upstream} {self.state.info.name}".lower()
 
     def timeline_at(self, revision: int | None) -> Timeline[Version]:
         return self.timeline if revision is None else Timeline(self.versions, revision)
