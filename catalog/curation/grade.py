@@ -1,0 +1,82 @@
+"""How far a candidate can be trusted, and why."""
+
+from decimal import Decimal
+
+from catalog.curation.compare import Change, agree, aligned, changes, close, states
+from catalog.pricing.meters import METERS
+from catalog.pricing.money import plain
+from catalog.pricing.price import Price, Rate
+from catalog.records import Claim, Grade
+
+DEAREST_TOKENS = Decimal(1000)
+# The limit is in dollars. It holds unconverted for currencies of like size, so that no exchange rate moves a grade.
+_LIKE_DOLLARS = frozenset({"USD", "EUR", "GBP", "CHF"})
+UNIT_SLIP = 8
+HEADLINE_METERS = ("input", "output")
+
+
+def grade(
+    price: Price, leader: Claim, claims: list[Claim], approved: Price | None, listing: Price | None, threshold: Decimal
+) -> tuple[Grade, str]:
+    """`listing` is OpenRouter's price for the same model, where this is a maker's direct price."""
+    others = [claim for claim in claims if claim.source != leader.source]
+    allies = [claim for claim in others if agree(price, claim.price)]
+    listed_alike = listing is not None and matches_listing(price, listing)
+    witnesses = [aligned(claim.price, price) for claim in (leader, *allies)]
+    if listing is not None and listed_alike:
+        witnesses.append(aligned(listing, price))
+    moves = [change for change in changes(approved, price) if change.relative] if approved else []
+    unconfirmed = [move for move in moves if sum(states(witness, move.rate) for witness in witnesses) < 2]
+
+    if doubt := _doubt(price, any(claim.free for claim in (leader, *allies)), unconfirmed):
+        return "suspect", doubt
+    if leader.official:
+        return "official", f"From the host's own API ({leader.source})."
+    if opponents := [claim for claim in others if claim not in allies and not claim.overruled]:
+        return "conflict", f"{leader.source} is contradicted: {'; '.join(_objection(price, c) for c in opponents)}."
+    if not allies and not listed_alike:
+        return "single", f"Only {leader.source} says so."
+    # A source that is silent about the rate that jumped confirms the rest of the price, not the jump.
+    for move in unconfirmed:
+        if move.relative and abs(move.relative) > threshold:
+            return "single", f"The sources agree where they overlap, but only one states the new {move.rate.label}."
+    if allies:
+        return "confirmed", f"{' and '.join(claim.source for claim in (leader, *allies))} agree."
+    return "confirmed", f"{leader.source} agrees with OpenRouter's listing of the same model."
+
+
+def headline(price: Price) -> list[Rate]:
+    return [rate for rate in price.rates if rate.meter in HEADLINE_METERS and rate == Rate(rate.meter, rate.amount)]
+
+
+def matches_listing(price: Price, listing: Price) -> bool:
+    """Input and output only: a router states cache and tool rates on its own terms."""
+    rates = headline(price)
+    return price.currency == listing.currency and bool(rates) and all(states(listing, rate) for rate in rates)
+
+
+def _doubt(price: Price, free: bool, unconfirmed: list[Change]) -> str:
+    dearest = max(rate.amount for rate in price.rates)
+    if not dearest and not free:
+        return "Every rate is zero, and no source calls the model free: a subscription or a placeholder?"
+    if dearest > DEAREST_TOKENS and price.currency in _LIKE_DOLLARS:
+        for rate in price.rates:
+            if rate.amount > DEAREST_TOKENS and METERS[rate.meter].kind == "token":
+                return f"{rate.label} is {plain(rate.amount)} {price.currency} per million tokens: a wrong unit?"
+    for change in unconfirmed:
+        old, new, label = change.old, change.rate.amount, change.rate.label
+        if old and not new:
+            return f"{label} drops from {plain(old)} to zero, and no second source confirms it."
+        if old and (factor := max(old, new) / min(old, new)) >= UNIT_SLIP:
+            direction = "larger" if new > old else "smaller"
+            return f"{label} is {factor:,.0f} times {direction} than approved, unconfirmed: a wrong unit?"
+    return ""
+
+
+def _objection(price: Price, claim: Claim) -> str:
+    if claim.price.currency != price.currency:
+        return f"{claim.source} quotes in {claim.price.currency}"
+    for change in changes(claim.price, price):
+        if change.old is not None and change.new is not None and not close(change.old, change.new):
+            return f"{claim.source} has {change.rate.label} at {plain(change.old)}, not {plain(change.new)}"
+    return f"{claim.source} has other meters, tiers or time windows"
