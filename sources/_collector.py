@@ -1,6 +1,6 @@
 """Gathering a document's rows into a feed with at most one quote for an entry."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec import Raw, Struct
 from msgspec.json import Decoder
@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from catalog.pricing.errors import BadInput
 from catalog.pricing.feed import AliasQuote, EntryKey, Feed, FeedError, Quote, Skipped, check_name
-from catalog.pricing.price import Price
+from catalog.pricing.meters import METERS
+from catalog.pricing.price import Price, Rate
 from catalog.pricing.timeline import entry_name
-from sources._values import ROW_ERRORS, Row, document, read_row, text
+from sources._values import ROW_ERRORS, Row, amount, document, read_row, text
 
 NO_KNOWN_FIELD = "none of its price fields is one that this parser knows"
 
@@ -145,3 +146,18 @@ def collect(records: list[Raw], host: str, read: Callable[[Collector, str, Row],
         except ROW_ERRORS as error:
             collector.skip(model or f"record {position}", error, host, model)
     return collector.finish()
+
+
+def read_rates(
+    collector: Collector, fields: Row, meters: Mapping[str, str], *, per_million: bool = False, context_from: int = 0
+) -> list[Rate]:
+    """Rates for a flat object of prices. `per_million` says that tokens are not priced one by one."""
+    stated = {name: value for name, value in fields.items() if value is not None}
+    collector.unknown(stated.keys() - meters.keys())
+    if stated and not stated.keys() & meters.keys():
+        raise BadInput(NO_KNOWN_FIELD)
+    return [
+        Rate(meter, amount(stated[name], 1 if per_million else METERS[meter].per), context_from)
+        for name, meter in meters.items()
+        if name in stated
+    ]
