@@ -149,7 +149,7 @@ class Client:
                     self._copy.confirm(self._etag)
                 return False
             self.snapshot, self._etag, data = download
-            if self._copy:
+            if self._copy and data:
                 self._copy.write(self._etag, data)
             return True
 
@@ -235,7 +235,7 @@ class _Server:
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     def fetch(self, etag: str, revision: int | None) -> tuple[Snapshot, str, bytes] | None:
-        """The snapshot with its ETag and its bytes, or None if `etag` still holds."""
+        """The snapshot, its ETag and the bytes that may be stored; or None if `etag` still holds."""
         import httpx  # it takes longer to import than the rest of the client
 
         try:
@@ -251,8 +251,9 @@ class _Server:
         if answer.status_code == 304 and etag:
             return None
         self._check(answer)
+        storable = b"" if "no-store" in answer.headers.get("Cache-Control", "") else answer.content
         try:
-            return Snapshot.decode(answer.content), answer.headers.get("ETag", ""), answer.content
+            return Snapshot.decode(answer.content), answer.headers.get("ETag", ""), storable
         except BadInput as error:
             raise Unreachable(f"The answer of {self.name} is unusable: {error}.") from None
 

@@ -45,8 +45,6 @@ def bill(call: Call, card: Card, lines: list[Line], flags: list[str], first: boo
         _itemise(quantities, call, card, flags)
     if ("request" in each or "request" in variants) and first:
         quantities.setdefault("request", 1)
-    elif call.variant and first and not call.more and call.raw is not None and call.model:
-        quantities["web_search"] = 1  # a response that names a search size has searched
     total = ZERO
     for meter, quantity in quantities.items():
         if quantity:

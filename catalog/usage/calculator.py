@@ -167,8 +167,10 @@ def _price(snapshot: Snapshot, request: CostRequest, call: Call, rules: Rules, a
             total = EXACT.add(total, _charge(snapshot, leg, *found, None, answer, revision))
     answer.total = total
 
-    served = call.model
-    if request.model and served and served != entry.model and (host, served, "") in snapshot.entries:
+    if not request.model:
+        if rules.upstream_dropped:
+            flags.append("upstream_unknown")
+    elif (served := call.model) and served != entry.model and (host, served, "") in snapshot.entries:
         _compare_models(model, served, flags)
     if call.reported and _differs(snapshot, call.reported, total, answer.currency, at, rules, revision):
         flags.append("reported_differs")

@@ -102,7 +102,7 @@ def from_meters(given: Mapping[str, Any]) -> Call:
 
 def _quantity(meter: str, value: Any) -> Quantity:
     if meter not in METERS:
-        raise BadInput(f"usage.{str(meter)[:40]} is not a meter, such as input or output: GET /v1/meters lists them")
+        raise BadInput(f"usage.{str(meter)[:40]} is not a meter (GET /v1/meters); a provider's counts go in `response`")
     whole = METERS[meter].unit != "second"
     try:
         number = msgspec.convert(value, Decimal)

@@ -13,6 +13,7 @@ class Rules(Struct, frozen=True):
     services: dict[str, str] = {}  # the host's word for a service tier, and the catalog's
     router: bool = False  # its listed price is only that of one upstream
     upstream_in_model: bool = False  # the response's model reads `upstream/model`
+    upstream_dropped: bool = False  # the request's id names an upstream, and the response's model does not
 
     # The reported `usage.cost`.
     cost_currency: str = "USD"
@@ -43,5 +44,6 @@ RULES = {
     "openai": Rules(services=_FAST, always_searches=("gpt-4o-search", "gpt-4o-mini-search", "gpt-5-search")),
     "openrouter": Rules(router=True, writes_overlap=("google/gemini",), always_searches=("perplexity/",)),
     "perplexity": Rules(reasoning="apart", cost_rounding=Decimal("1e-5")),
+    "requesty": Rules(upstream_dropped=True),
     "xai": Rules(reasoning="in_total", zero_ticks_are_real=True),
 }

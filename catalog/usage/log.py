@@ -1,8 +1,9 @@
 """A JSON Lines log of cost requests, priced line by line in flat memory."""
 
 import io
+import zlib
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import count, islice
 from typing import IO, Any
 
 import msgspec
@@ -31,28 +32,31 @@ def records(snapshot: Snapshot, log: IO[bytes], currency: str | None = None) -> 
     """One record for each line that is not blank, in order. `currency` replaces the lines' own."""
     # A byte that is not UTF-8 spoils only its own line.
     read = io.TextIOWrapper(log, encoding="utf-8-sig", errors="surrogateescape").readline
-    number = 0
-    while text := read(MAX_BYTES + 1):
-        number += 1
-        if len(rest := text) > MAX_BYTES:
-            while rest and not rest.endswith("\n"):
-                rest = read(2**16)
-        elif text.isspace():
-            continue
+    for number in count(1):
         request = None
         try:
+            if len(text := read(MAX_BYTES + 1)) > MAX_BYTES:
+                rest = text
+                while rest and not rest.endswith("\n"):
+                    rest = read(2**16)
+            elif not text:
+                return
+            elif text.isspace():
+                continue
             request = decode_request(text, strict=False)
             if currency:
                 request.currency = currency
-            record: Record = cost_of(snapshot, request, number)
+            yield cost_of(snapshot, request, number)
         except BadInput as error:
-            record = BadLine(number, str(error), request.labels if request and request.labels else UNSET)
+            yield BadLine(number, str(error), request.labels if request and request.labels else UNSET)
         except RecursionError:
-            record = BadLine(number, TOO_DEEP)
-        yield record
+            yield BadLine(number, TOO_DEEP)
+        except (OSError, EOFError, zlib.error) as error:
+            yield BadLine(number, f"the file cannot be read from here on: {error}")
+            return
 
 
-def as_json_lines(found: Iterable[Record], together: int = 100) -> Iterator[bytes]:
+def as_json_lines(found: Iterable[Record], together: int = 250) -> Iterator[bytes]:
     found = iter(found)
     while some := list(islice(found, together)):
         yield _encode_lines(some)

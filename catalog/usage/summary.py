@@ -67,6 +67,7 @@ class Group(Struct):
 
 class Summary(Struct):
     revision: int
+    by: tuple[str, ...]
     groups: list[Group]
     all: Group
     bad_lines: int
@@ -113,7 +114,7 @@ def summarise(
         overall.complete = overall.best_known_complete = False
     keys = sorted(groups, key=lambda key: [(part is None, part or "") for part in key])
     rows = [_group(dict(zip(names, key, strict=True)), groups[key], tally) for key in keys]
-    return Summary(snapshot.revision, rows, overall, bad_lines)
+    return Summary(snapshot.revision, names, rows, overall, bad_lines)
 
 
 def _label(record: Cost, labels: dict[str, Any], name: str) -> str | None:

@@ -179,9 +179,9 @@ def _count_research(call: Call, usage: _ChatUsage) -> None:
     call.variant = usage.search_context_size and usage.search_context_size.lower()
     if usage.citation_tokens:
         call.count("citation", usage.citation_tokens)
-    # Deep research pays for each query. The other models pay one fee, which is their price's `request`.
-    if usage.num_search_queries and (usage.citation_tokens or not call.variant):
-        call.count("web_search", usage.num_search_queries)
+    # Deep research pays for each query. The other models pay one fee, which depends on the search's size.
+    by_query = usage.citation_tokens or not call.variant
+    call.count("web_search", usage.num_search_queries or 0 if by_query else 1)
 
 
 class _ResponsesUsage(_Usage):
