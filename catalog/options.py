@@ -50,3 +50,8 @@ def span(length: timedelta) -> str:
 
 def plural(number: int, noun: str, many: str = "") -> str:
     return f"{number:,} {noun if number == 1 else many or noun + 's'}"
+
+
+def one_line(text: str) -> str:
+    """Text from a feed or a user, without the line breaks and escape codes that a terminal or a log would obey."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)

@@ -46,9 +46,18 @@ def key(source: Source) -> str:
     return os.environ.get(source.key_env, "").strip() if source.key_env else ""
 
 
+def is_community(name: str) -> bool:
+    source = _if_loadable(name)
+    return source is not None and source.community
+
+
 def _lacks_key(name: str) -> bool:
+    source = _if_loadable(name)
+    return source is not None and bool(source.key_env) and not key(source)
+
+
+def _if_loadable(name: str) -> Source | None:
     try:
-        source = load(name)
+        return load(name)
     except Exception:
-        return False  # a broken plug-in stays enabled, so that its sync fails in plain sight
-    return bool(source.key_env) and not key(source)
+        return None  # a broken plug-in stays enabled, so that its sync fails in plain sight

@@ -31,7 +31,7 @@ COOKIE = "catalog_sign_in"
 SIGN_IN, SIGN_OUT = "/sign-in", "/sign-out"
 _OPEN = frozenset({"/healthz", SIGN_IN})
 _API = ("/v1/", "/metrics", "/schema")
-_READING_POSTS = frozenset({"/v1/cost", "/v1/cost/batch", SIGN_OUT})
+_READING_POSTS = frozenset({"/v1/cost", "/v1/cost/batch", "/v1/freshness", SIGN_OUT})
 _FORWARDING = frozenset({
     b"forwarded", b"via", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-forwarded-port",
     b"x-forwarded-server", b"x-real-ip", b"x-client-ip", b"true-client-ip", b"cf-connecting-ip",

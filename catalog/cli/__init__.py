@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from catalog.cli import prices, review, serve, sync, tokens
+from catalog.cli import check, prices, review, serve, sync, tokens
 from catalog.pricing.errors import BadInput, NoPrice
 from catalog.records import Conflict, DatabaseDown, NotFound
 
@@ -47,6 +47,8 @@ for _command in (
     prices.price,
     prices.history,
     prices.compare,
+    check.check,
+    check.lock,
     tokens.token,
 ):
     main.add_command(_command)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from catalog.options import one_line
 from catalog.pricing.money import to_json
 
 if TYPE_CHECKING:
@@ -14,6 +15,11 @@ if TYPE_CHECKING:
     from catalog.store.database import Database
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, as the API would.")
+url_option = click.option(
+    "--url",
+    envvar="CATALOG_URL",
+    help="Ask this server, with CATALOG_TOKEN. Default: CATALOG_URL, else the local database.",
+)
 
 
 def open_catalog() -> tuple["Settings", "Database"]:
@@ -62,8 +68,8 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], right:
     for header in headers:
         table.add_column(Text(header), justify="right" if header in right else "left", overflow="fold")
     for row in rows:
-        # Text objects, so that a name from a feed is never read as markup; and no escape codes from it either.
-        table.add_row(*(Text("".join(c if c.isprintable() else " " for c in str(cell))) for cell in row))
+        # Text objects, so that a name from a feed is never read as markup.
+        table.add_row(*(Text(one_line(str(cell))) for cell in row))
     console = Console()
     if not console.is_terminal:
         console.width = 1000  # one row a line, for grep
