@@ -21,8 +21,9 @@ MAX_REDIRECTS = 5
 _HEADERS = {"User-Agent": "model-price-catalog", "Accept-Encoding": "gzip"}
 _PASSING = frozenset({408, 425, 429, 500, 502, 503, 504})
 
-# httpx logs every URL in full, and a mirror's may hold a token.
+# These log every URL in full, and headers that they refuse. Either may hold a secret.
 logging.getLogger("httpx").setLevel(logging.WARNING)
+logging.getLogger("httpcore").setLevel(logging.WARNING)
 
 
 class Limits(Struct, frozen=True):
@@ -223,7 +224,7 @@ class _Session:
 def _address(text: str) -> httpx.URL:
     try:
         url = httpx.URL(text.strip())
-        if url.scheme in ("http", "https") and url.host and 0 < (url.port or 1) < 2**16:
+        if url.scheme in ("http", "https") and url.host and "%" not in url.host and 0 < (url.port or 1) < 2**16:
             return url
     except (httpx.InvalidURL, UnicodeError):
         pass
