@@ -3,7 +3,7 @@
 from litestar import Litestar, Response, Router
 from litestar.datastructures import State
 
-from catalog.api import cost, decisions, downloads, freshness, health, openapi, prices
+from catalog.api import cost, decisions, downloads, exports, freshness, health, openapi, prices
 from catalog.api.common import MAX_BODY, Call, Json
 from catalog.api.gate import Gate
 from catalog.api.problems import MEDIA_TYPE, problem_for
@@ -13,7 +13,9 @@ from catalog.service import Service
 
 def create_app(service: Service) -> Gate:
     handlers = [
-        handler for module in (prices, cost, decisions, downloads, freshness, health) for handler in module.HANDLERS
+        handler
+        for module in (prices, cost, decisions, downloads, exports, freshness, health)
+        for handler in module.HANDLERS
     ]
     for handler in handlers:
         handler.responses = {**openapi.PROBLEMS, **(handler.responses or {})}

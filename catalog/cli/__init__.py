@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from catalog.cli import check, prices, review, serve, sync, tokens
+from catalog.cli import check, export, prices, review, serve, sync, tokens
 from catalog.pricing.errors import BadInput, NoPrice
 from catalog.records import Conflict, DatabaseDown, NotFound
 
@@ -49,6 +49,7 @@ for _command in (
     prices.compare,
     check.check,
     check.lock,
+    export.export,
     tokens.token,
 ):
     main.add_command(_command)
