@@ -7,11 +7,11 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 from urllib.parse import urlsplit
 
 from catalog.pricing.errors import BadInput, NoPrice
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 __all__ = ["BadInput", "Client", "NoPrice", "TokenRefused", "Unreachable"]
 
 log = logging.getLogger(__name__)
+_request: Callable[..., CostRequest] = CostRequest  # its types describe JSON, but the calculator takes objects too
 _CATCH_UP_EVERY = 1.0  # seconds between downloads for a revision that a caller asks for and we lack
 
 
@@ -35,6 +36,21 @@ class Unreachable(ConnectionError):
 
 class TokenRefused(Unreachable):
     """The catalog wants a token, or another one."""
+
+
+class Options(TypedDict, total=False):
+    """The rarer arguments of `Client.cost`. Naming them all in its signature would slow every call."""
+
+    upstream: str | None
+    service: str | None
+    region: str | None
+    currency: str | None
+    revision: int | None
+    dialect: str | None
+    variant: str | None
+    stream: str | bytes | Iterable[Any] | None
+    usage: Mapping[str, Any] | None
+    labels: Mapping[str, Any] | None
 
 
 class Client:
@@ -107,22 +123,14 @@ class Client:
         *,
         at: When | float | None = None,
         model: str | None = None,
-        upstream: str | None = None,
-        service: str | None = None,
-        region: str | None = None,
-        currency: str | None = None,
-        revision: int | None = None,
-        dialect: str | None = None,
-        variant: str | None = None,
-        stream: str | bytes | Iterable[Any] | None = None,
-        usage: Mapping[str, Any] | None = None,
+        **options: Unpack[Options],
     ) -> Cost:
-        """The cost of a `response` (a dict or an SDK's object), of a `stream`, or of plain counts in `usage`."""
-        revision = self._pinned if revision is None else self._catch_up(revision)
-        # By position, which is measurably faster. The fields' types describe JSON; the calculator takes these too.
-        request = CostRequest(
-            host, response, at, model, upstream, service, region, currency, revision, dialect, variant, stream, usage  # type: ignore[arg-type]
-        )  # fmt: skip
+        """The cost of a `response` (a dict or an SDK's object), of a `stream`, or of plain counts in `usage`.
+
+        `at` and `model` default to the response's own.
+        """
+        request = _request(host, response, at, model, **options) if options else _request(host, response, at, model)
+        request.revision = self._pinned if request.revision is None else self._catch_up(request.revision)
         return cost_of(self.snapshot, request)
 
     @property

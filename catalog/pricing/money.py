@@ -1,14 +1,22 @@
 """Exact amounts, and how they are written."""
 
-from decimal import Context, Decimal
+from decimal import ROUND_HALF_EVEN, Context, Decimal, DivisionByZero, InvalidOperation, Overflow
 
 import msgspec
 
 from catalog.pricing.errors import BadInput
 
-_TEN_DIGITS = Context(prec=10)
+
+def _context(digits: int) -> Context:
+    """Every setting is named, since `Context` takes the others from defaults that an application may have changed."""
+    traps = [InvalidOperation, DivisionByZero, Overflow]
+    return Context(digits, ROUND_HALF_EVEN, -999_999, 999_999, capitals=1, clamp=0, flags=[], traps=traps)
+
+
+_TEN_DIGITS = _context(10)
 # Our own context, so that an application's decimal settings cannot round a price.
-EXACT = Context(prec=60)
+EXACT = _context(60)
+_as_text = EXACT.to_sci_string
 SMALLEST, LARGEST = Decimal("1e-18"), Decimal("1e15")
 
 
@@ -24,7 +32,10 @@ def check_amount(value: Decimal) -> None:
 
 def plain(value: Decimal) -> str:
     """No exponent and no trailing zeros: 0.0000002, never 2E-7."""
-    return f"{value.normalize(EXACT):f}"
+    text = _as_text(value)  # twice as fast as formatting, and nearly always enough
+    if "E" in text:
+        return f"{value.normalize(EXACT):f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
 
 
 to_json = msgspec.json.Encoder(decimal_format=plain).encode

@@ -16,9 +16,14 @@ def moment(value: When) -> datetime:
     """A bare date means 00:00 UTC, and a time without a zone means UTC."""
     try:
         if isinstance(value, str):
-            value = _read(value)
+            try:
+                value = datetime.fromisoformat(f"{value}T00Z" if len(value) == 10 else value)
+            except ValueError:
+                value = _forgiving(value)
         elif not isinstance(value, datetime):
             return datetime(value.year, value.month, value.day, tzinfo=UTC)
+        if value.tzinfo is UTC:
+            return value
         if value.tzinfo is None:
             return datetime.combine(value, value.time(), UTC)
         return value.astimezone(UTC)
@@ -28,15 +33,12 @@ def moment(value: When) -> datetime:
         ) from None
 
 
-def _read(text: str) -> datetime:
-    try:
-        return datetime.fromisoformat(text)
-    except ValueError:
-        # Year-first spellings are never ambiguous, so forgive their separators and letter case.
-        text = text.strip().upper().removesuffix(" UTC")
-        day, clock = text[:10].replace("/", "-").replace(".", "-"), text[11:]
-        # A space inside the clock is the "+" of a zone that a URL did not escape.
-        return datetime.fromisoformat(f"{day}{text[10:11]}{clock.replace(' ', '+')}")
+def _forgiving(text: str) -> datetime:
+    """Year-first spellings are never ambiguous, so forgive their separators and letter case."""
+    text = text.strip().upper().removesuffix(" UTC")
+    day, clock = text[:10].replace("/", "-").replace(".", "-"), text[11:]
+    # A space inside the clock is the "+" of a zone that a URL did not escape.
+    return datetime.fromisoformat(f"{day}{text[10:11]}{clock.replace(' ', '+')}")
 
 
 def midnight(at: datetime) -> datetime:

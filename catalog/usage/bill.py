@@ -1,19 +1,20 @@
 """From a call's counts and one card of rates to line items."""
 
+from collections.abc import Collection
 from decimal import Decimal
 
-from catalog.pricing.exchange import Fx
 from catalog.pricing.meters import METERS
 from catalog.pricing.money import EXACT
 from catalog.pricing.price import Card
 from catalog.usage.answer import Line
 from catalog.usage.counts import PART_OF, Call, Quantity
+from catalog.usage.tariffs import Tariff
 
 ZERO = Decimal(0)
 _add, _multiply = EXACT.add, EXACT.multiply
 
-# Without a rate of their own, these are simply part of their total: that is how hosts bill them.
-_ORDINARY = frozenset({"reasoning", "input_image", "input_video", "cache_read_image"})
+# Without a rate of their own, these are simply part of their total, as reasoning is: that is how hosts bill them.
+_ORDINARY = frozenset({"input_image", "input_video", "cache_read_image"})
 # The nearest rate for a meter that lacks one, and the flag for using it. Generated media has none: it costs many
 # times what text does.
 _STAND_INS = {
@@ -29,47 +30,52 @@ _STAND_INS = {
 
 
 class NoRate(Exception):
-    """Something was used that the price does not cover. The message continues the entry's name."""
+    """Something was used that the price does not cover. The message says what."""
 
 
-def bill(call: Call, card: Card, lines: list[Line], flags: list[str], first: bool = True) -> Decimal:
-    """Add the call's lines and return their sum. Only the `first` leg of a request pays its fee."""
-    usage, each, rates, variants = call.usage, card.each, card.rates, card.variants
+def bill(call: Call, tariff: Tariff, lines: list[Line], flags: list[str], first: bool = True) -> Decimal:
+    """Add the call's items to `lines`, and return their sum. Only the `first` leg of a request pays its fee."""
+    usage, fixed = call.usage, tariff.fixed
+    quantities: Collection[tuple[str, Quantity | None]]
+    if call.more or usage.cache_write or tariff.request_fee or (usage.reasoning and "reasoning" in fixed):
+        quantities = _itemise(call, tariff.card, flags, first and tariff.request_fee).items()
+    elif usage.cache_read:
+        quantities = (("input", usage.input), ("cache_read", usage.cache_read), ("output", usage.output))
+    else:
+        quantities = (("input", usage.input), ("output", usage.output))
+    total = ZERO
+    for meter, quantity in quantities:
+        if not quantity:
+            continue
+        if meter in fixed:
+            rate, each = fixed[meter]
+            amount = _multiply(each, quantity)
+            lines.append(Line(meter, quantity, rate, amount))
+        else:
+            lines.append(_uncommon_line(meter, quantity, call.variant, tariff, flags))
+            amount = lines[-1].amount
+        total = amount if total is ZERO else _add(total, amount)
+    if not total and first:
+        _refuse_false_zero(tariff, dict(quantities))
+    return total
+
+
+def _itemise(call: Call, card: Card, flags: list[str], has_fee: bool) -> dict[str, Quantity | None]:
+    """Move the parts that have their own meter out of their totals, and add fees and units."""
+    usage, each = call.usage, card.each
     quantities: dict[str, Quantity | None] = {
         "input": usage.input,
         "cache_read": usage.cache_read,
         "cache_write": usage.cache_write,
         "output": usage.output,
     }
-    if call.more or usage.cache_write or "reasoning" in each:
-        _itemise(quantities, call, card, flags)
-    if ("request" in each or "request" in variants) and first:
-        quantities.setdefault("request", 1)
-    total = ZERO
-    for meter, quantity in quantities.items():
-        if quantity:
-            if meter in each and meter not in variants:
-                line = Line(meter, quantity, rates[meter], _multiply(each[meter], quantity))
-            else:
-                line = _uncommon_line(meter, quantity, call.variant, card, flags)
-            lines.append(line)
-            total = line.amount if total is ZERO else _add(total, line.amount)
-    if not total and first:
-        _refuse_false_zero(call, card, quantities)
-    return total
-
-
-def convert(lines: list[Line], fx: Fx) -> None:
-    for line in lines:
-        line.rate, line.amount = fx.convert(line.rate), fx.convert(line.amount)
-
-
-def _itemise(quantities: dict[str, Quantity | None], call: Call, card: Card, flags: list[str]) -> None:
-    """Move the parts that have their own meter out of their totals, and add fees and units."""
-    usage, each = call.usage, card.each
-    more = {"cache_write_1h": usage.cache_write_1h, "reasoning": usage.reasoning, **(call.more or {})}
+    more = call.more or {}
+    if usage.cache_write_1h:
+        more = {"cache_write_1h": usage.cache_write_1h, **more}
+    if usage.reasoning and "reasoning" in each:
+        more = {"reasoning": usage.reasoning, **more}
     for meter, quantity in more.items():
-        if quantity is None or (meter in _ORDINARY and meter not in each):
+        if meter in _ORDINARY and meter not in each:
             continue
         if quantity and (whole := PART_OF.get(meter)):
             left = quantities[whole] or 0
@@ -78,16 +84,21 @@ def _itemise(quantities: dict[str, Quantity | None], call: Call, card: Card, fla
                 flags.append("media_exceeds_total")
             quantities[whole] = left - quantity
         quantities[meter] = quantity
-    lifetime_known = usage.cache_write_1h is not None or call.lifetime_known
-    if usage.cache_write and not lifetime_known and ("cache_write_1h" in each or "cache_write_12h" in each):
+    lifetime_unknown = usage.cache_write and usage.cache_write_1h is None and not call.lifetime_known
+    if lifetime_unknown and ("cache_write_1h" in each or "cache_write_12h" in each):
         flags.append("cache_lifetime_unknown")
+    if has_fee:
+        quantities.setdefault("request", 1)
+    return quantities
 
 
-def _uncommon_line(meter: str, quantity: Quantity, variant: str | None, card: Card, flags: list[str]) -> Line:
-    name = meter
+def _uncommon_line(meter: str, quantity: Quantity, variant: str | None, tariff: Tariff, flags: list[str]) -> Line:
+    name, card = meter, tariff.card
     while name not in card.rates and name not in card.variants:
         if name not in _STAND_INS:
-            raise NoRate(f"has no rate for {meter}, of which this call used {quantity:,}")
+            raise NoRate(
+                f"{tariff.model} has no rate for {meter}, and the call used {quantity:,}. A reviewer can add one."
+            )
         name, flag = _STAND_INS[name]
         flags.append(flag)
     options = card.variants.get(name, {})
@@ -101,9 +112,10 @@ def _uncommon_line(meter: str, quantity: Quantity, variant: str | None, card: Ca
     return Line(meter, quantity, rate, EXACT.divide(_multiply(rate, quantity), METERS[meter].per), variant)
 
 
-def _refuse_false_zero(call: Call, card: Card, quantities: dict[str, Quantity | None]) -> None:
+def _refuse_false_zero(tariff: Tariff, quantities: dict[str, Quantity | None]) -> None:
     """Free tokens say nothing about a model that is paid by the image or the second."""
+    card = tariff.card
     meters = (*card.variants, *filter(card.rates.get, card.rates))
     paid = [meter for meter in meters if METERS[meter].kind == "unit"]
     if paid and not any(meter in quantities for meter in paid):
-        raise NoRate(f"is paid by {paid[0]}, which this call does not count: give plain counts as `usage`")
+        raise NoRate(f"{tariff.model} is paid by {paid[0]}, which the call does not count: give it in `usage`.")

@@ -1,26 +1,27 @@
 """The one cost function that the API, the pages, the CLI and the client share."""
 
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from catalog.pricing.errors import BadInput, NoPrice
-from catalog.pricing.lookup import Range, card_for, serving_upstreams
+from catalog.pricing.exchange import Fx
+from catalog.pricing.lookup import Range
 from catalog.pricing.money import EXACT
-from catalog.pricing.price import STANDARD, Card, currency_code, region_name, service_name
+from catalog.pricing.price import STANDARD, currency_code, region_name, service_name
 from catalog.pricing.snapshot import Snapshot
-from catalog.pricing.timeline import Entry, Version, entry_name
 from catalog.pricing.times import moment, utcnow
-from catalog.usage.answer import Cost
-from catalog.usage.bill import NoRate, bill, convert
+from catalog.usage.answer import Cost, Line
+from catalog.usage.bill import NoRate, bill
 from catalog.usage.counts import Call, Reported, Usage, from_meters
 from catalog.usage.dialects import read_response
 from catalog.usage.flags import ASSUMPTIONS
 from catalog.usage.hosts import DEFAULT, RULES, Rules
 from catalog.usage.request import CostRequest
 from catalog.usage.streams import assemble
+from catalog.usage.tariffs import Tariff, tariff_for
 
 _TOLERANCE = Decimal("0.001")
 _NOTHING = Usage()
@@ -50,7 +51,7 @@ def cost_of(snapshot: Snapshot, request: CostRequest, line: int | None = None) -
         call.variant = request.variant.lower()
 
     if request.at is not None:
-        at = _time(request.at) if isinstance(request.at, (int, float)) else moment(request.at)
+        at = moment(request.at) if type(request.at) is str else _time(request.at)
     elif call.created:
         at = _time(call.created)
     else:
@@ -58,11 +59,12 @@ def cost_of(snapshot: Snapshot, request: CostRequest, line: int | None = None) -
         if line is not None:
             flags.append("no_date")
 
+    model = request.model or call.model or None
     service = None if request.service else _COMMON_SERVICES.get(call.service)
     answer = Cost(
         "priced",
         host,
-        request.model or call.model or None,
+        model,
         at,
         service or _service(request.service, call, rules),
         snapshot.revision if request.revision is None else request.revision,
@@ -82,22 +84,29 @@ def cost_of(snapshot: Snapshot, request: CostRequest, line: int | None = None) -
         answer.line, answer.raw_usage = line, msgspec.Raw(_raw_json(call.raw))
 
     if not call.prompt and usage == _NOTHING and not call.more:
-        if call.reported:
-            _no_total(answer, "no_counts", "The response states a charge but no counts: give plain counts as `usage`.")
-        else:
-            _no_total(answer, "no_usage", "The response or stream carries no final usage.")
-            answer.status = "pending"
-    elif answer.model is None:
+        _no_counts(answer)
+    elif model is None:
         _no_total(answer, "no_model", "The response names no model: give `model`, the id that was sent to the host.")
     else:
         try:
-            _price(snapshot, request, call, rules, answer, answer.model)
+            if call.legs:
+                total = answer.total = _price_legs(snapshot, request, call, call.legs, answer, model)
+            else:
+                total = answer.total = _price(snapshot, request, call, answer, model)
         except NoPrice as error:
             _no_total(answer, error.reason, str(error))
         except NoRate as error:
-            _no_total(answer, "no_rate", f"{entry_name(host, answer.model)} {error}.")
+            _no_total(answer, "no_rate", str(error))
+        else:
+            if call.reported and (call.reported.amount != total or call.reported.currency != answer.currency):
+                _compare_totals(snapshot, request, call.reported, total, answer, rules)
+            if request.model:
+                _compare_models(snapshot, model, call.model, answer)
+            elif rules.upstream_dropped:
+                flags.append("upstream_unknown")
     if flags:
-        answer.flags = list(dict.fromkeys(flags))
+        if len(flags) > 1:
+            answer.flags = list(dict.fromkeys(flags))
         if answer.total is not None and not _ESTIMATING.isdisjoint(flags):
             answer.status = "estimated"
     return answer
@@ -113,7 +122,7 @@ def _read_other(request: CostRequest, rules: Rules) -> Call:
 
 def _time(value: Any) -> datetime:
     """A time as responses give it: text, or Unix seconds or milliseconds."""
-    if isinstance(value, (str, datetime)):
+    if isinstance(value, (str, date)):
         return moment(value)
     try:
         seconds = float(value)
@@ -134,160 +143,119 @@ def _service(asked: str | None, call: Call, rules: Rules) -> str:
     return served
 
 
+def _no_counts(answer: Cost) -> None:
+    if answer.reported:
+        _no_total(answer, "no_counts", "The response states a charge but no counts: give plain counts as `usage`.")
+    else:
+        _no_total(answer, "no_usage", "The response or stream carries no final usage.")
+        answer.status = "pending"
+
+
 def _no_total(answer: Cost, reason: str, detail: str) -> None:
     answer.status, answer.reason, answer.detail = "unpriced", reason, detail
     answer.total, answer.lines, answer.fx, answer.range = None, [], None, None
 
 
-def _price(snapshot: Snapshot, request: CostRequest, call: Call, rules: Rules, answer: Cost, model: str) -> None:
-    host, at, revision, flags = answer.host, answer.at, request.revision, call.flags
-    main = call.legs[0] if call.legs else call
-    if call.legs and main.model:
-        model = main.model  # a compound model has no price of its own
-    card = None
-    if request.upstream:
-        entry, version = snapshot.find(host, model, at, request.upstream, revision)
-    elif rules.router or call.provider:
-        entry, version, card = _route(snapshot, main, call.provider, answer, model, revision)
-    else:
-        entry, version = snapshot.find(host, model, at, "", revision)
-        if (host, entry.model) in snapshot.upstreams:
-            entry, version, card = _route(snapshot, main, None, answer, model, revision)
-
-    price = version.price
-    answer.version, answer.upstream = version.id, entry.upstream or None
-    if main is call or not main.model:
-        answer.model = entry.model
+def _price(snapshot: Snapshot, request: CostRequest, call: Call, answer: Cost, model: str) -> Decimal:
+    """Fill in the answer's price and lines, and return their total."""
+    terms = (request.upstream, call.provider, answer.service, answer.region, request.revision)
+    tariff = tariff_for(snapshot, answer.host, model, answer.at, call.prompt, terms)
+    if tariff.rivals:
+        tariff = _among_rivals(snapshot, request, call, tariff, answer)
+    answer.model = tariff.model
+    answer.version = tariff.version
+    answer.upstream = tariff.upstream
+    answer.context_from = tariff.card.context_from
+    total = bill(call, tariff, answer.lines, answer.flags)
+    if tariff.doubts:
+        answer.flags += tariff.doubts
     if answer.currency is None:
-        answer.currency = price.currency
-    total = _charge(snapshot, main, entry, version, card, answer, revision)
-    if call.legs:
-        for leg in call.legs[1:]:
-            found = snapshot.find(host, leg.model, at, "", revision) if leg.model else (entry, version)
-            total = EXACT.add(total, _charge(snapshot, leg, *found, None, answer, revision))
-    answer.total = total
-
-    if not request.model:
-        if rules.upstream_dropped:
-            flags.append("upstream_unknown")
-    elif (served := call.model) and served != entry.model and (host, served, "") in snapshot.entries:
-        _compare_models(model, served, flags)
-    if call.reported and _differs(snapshot, call.reported, total, answer.currency, at, rules, revision):
-        flags.append("reported_differs")
+        answer.currency = tariff.currency
+        return total
+    return _converted(snapshot, request, tariff, total, answer.lines, answer)
 
 
-def _compare_models(given: str, served: str, flags: list[str]) -> None:
-    if not (given.startswith(served) or served.startswith(given)):  # a date or a suffix makes no other model
-        flags.append("model_differs")
-
-
-def _charge(
-    snapshot: Snapshot, leg: Call, entry: Entry, version: Version, card: Card | None, answer: Cost, revision: int | None
+def _price_legs(
+    snapshot: Snapshot, request: CostRequest, call: Call, legs: list[Call], answer: Cost, model: str
 ) -> Decimal:
-    """Add one leg's lines to the answer, in its currency, with what is doubtful about their price."""
-    price, at, flags, lines = version.price, answer.at, answer.flags, answer.lines
-    region = answer.region or ""
-    if region and region not in price.regions:
-        region = ""
-        flags.append("region_unknown")
-    if card is None or region:
-        card = card_for(entry, price, at, leg.prompt, answer.service, region, revision)
-    start, first = len(lines), answer.context_from is None
-    total = bill(leg, card, lines, flags, first)
-    if first:
-        answer.context_from = card.context_from
-    if entry.model != answer.model:
-        for line in lines[start:]:
-            line.model = entry.model
-    if price.currency != answer.currency and (fx := snapshot.fx(price.currency, answer.currency or "", at, revision)):
-        convert(lines[start:], fx)
-        total, answer.fx = fx.convert(total), answer.fx or fx
-
-    if version.first_seen is not None and at < version.first_seen:
-        flags.append("backdated")
-    state = entry.state if revision is None else entry.state_at(revision)
-    if state.disputed_from is not None and state.status(at) == "disputed":
-        flags.append("disputed")
-    if state.unlisted_since is not None and at >= state.unlisted_since:
-        flags.append("unlisted")
+    """Each leg has its own tier, and may have its own model. The first one stands for the call."""
+    first, *others = legs
+    first.provider = call.provider
+    total = _price(snapshot, request, first, answer, first.model or model)
+    if first.model:  # a compound model has no price of its own
+        for line in answer.lines:
+            line.model = answer.model
+        answer.model = model
+    for leg in others:
+        terms = (None if leg.model else answer.upstream, call.provider, answer.service, answer.region, request.revision)
+        tariff = tariff_for(snapshot, answer.host, leg.model or model, answer.at, leg.prompt, terms)
+        lines: list[Line] = []
+        amount = bill(leg, tariff, lines, answer.flags, first=False)
+        total = EXACT.add(total, _converted(snapshot, request, tariff, amount, lines, answer))
+        for line in lines:
+            line.model = leg.model and tariff.model
+        answer.lines += lines
+        answer.flags += (*tariff.doubts, "upstream_ambiguous") if tariff.dearest_rival_applies else tariff.doubts
+        answer.range = None  # it was only the first leg's
     return total
 
 
-class _Offer(NamedTuple):
-    total: Decimal
-    entry: Entry
-    version: Version
-    card: Card
+def _converted(
+    snapshot: Snapshot, request: CostRequest, tariff: Tariff, total: Decimal, lines: list[Line], answer: Cost
+) -> Decimal:
+    """Put a tariff's lines and their total into the answer's currency."""
+    if tariff.currency != answer.currency and (fx := _fx(snapshot, request, tariff.currency, answer)):
+        for line in lines:
+            line.rate, line.amount = fx.convert(line.rate), fx.convert(line.amount)
+        total, answer.fx = fx.convert(total), answer.fx or fx
+    return total
 
 
-def _route(
-    snapshot: Snapshot, call: Call, provider: str | None, answer: Cost, model: str, revision: int | None
-) -> tuple[Entry, Version, Card | None]:
-    """A router charges the price of the upstream that served. A response names only that upstream's provider."""
-    at = answer.at
-    listing = snapshot.resolve(answer.host, model, at, "", revision)
-    serving = list(serving_upstreams(snapshot, listing, at, call.prompt, answer.service, revision))
-    label = (provider or "").lower()
-    named = [
-        (entry, version, card)
-        for entry, version, card in serving
-        if label and label in (entry.state_at(revision).info.provider.lower(), entry.upstream.lower())
-    ]
-    if named:
-        _, version, card = named[0]
-        if all(other.each == card.each and v.price.currency == version.price.currency for _, v, other in named[1:]):
-            return named[0]
-        answer.currency = answer.currency or version.price.currency
-        offers = _offers(snapshot, call, named, answer, revision)
-        if len(offers) < len(named) or offers[0].total != offers[-1].total:
-            answer.flags.append("upstream_ambiguous")
-            answer.range = _range(offers, named)
-        return offers[-1][1:] if offers else named[0]
-
-    entry, version = snapshot.find(answer.host, model, at, "", revision)
-    answer.flags.append("upstream_unknown")
-    if serving:
-        answer.currency = answer.currency or version.price.currency
-        answer.range = _range(_offers(snapshot, call, serving, answer, revision), serving)
-    return entry, version, None
+def _fx(snapshot: Snapshot, request: CostRequest, source: str, answer: Cost) -> Fx | None:
+    return snapshot.fx(source, answer.currency or source, answer.at, request.revision)
 
 
-def _offers(
-    snapshot: Snapshot, call: Call, upstreams: list[tuple[Entry, Version, Card]], answer: Cost, revision: int | None
-) -> list[_Offer]:
-    """What the call costs at each upstream that has the rates for it, cheapest first."""
-    offers = []
-    for entry, version, card in upstreams:
+def _among_rivals(snapshot: Snapshot, request: CostRequest, call: Call, tariff: Tariff, answer: Cost) -> Tariff:
+    """Give the answer the range of totals over the upstreams that could have served, and choose the one to bill."""
+    answer.currency = answer.currency or tariff.currency
+    totals, dearest, most = [], tariff, None
+    for rival in tariff.rivals:
         try:
-            total = bill(call, card, [], [])
-            fx = snapshot.fx(version.price.currency, answer.currency or "", answer.at, revision)
+            total = bill(call, rival, [], [])
+            if rival.currency != answer.currency and (fx := _fx(snapshot, request, rival.currency, answer)):
+                total = fx.convert(total)
         except (NoRate, NoPrice):
             continue
-        offers.append(_Offer(fx.convert(total) if fx else total, entry, version, card))
-    return sorted(offers, key=lambda offer: (offer.total, offer.entry.upstream))
+        totals.append(total)
+        if most is None or total > most:
+            dearest, most = rival, total
+    # A range that leaves out an upstream would be a wrong one.
+    spread = Range(min(totals), most) if most is not None and len(totals) == len(tariff.rivals) else None
+    if not tariff.dearest_rival_applies:
+        answer.range = spread
+        return tariff
+    if spread is None or spread.min != spread.max:
+        answer.range = spread
+        answer.flags.append("upstream_ambiguous")
+    return dearest
 
 
-def _range(offers: list[_Offer], upstreams: list[Any]) -> Range | None:
-    """A range that leaves out an upstream would be a wrong one."""
-    return Range(offers[0].total, offers[-1].total) if len(offers) == len(upstreams) else None
+def _compare_models(snapshot: Snapshot, given: str, served: str | None, answer: Cost) -> None:
+    if not served or served == answer.model or given.startswith(served) or served.startswith(given):
+        return  # a date or a suffix makes no other model
+    if (answer.host, served, "") in snapshot.entries:
+        answer.flags.append("model_differs")
 
 
-def _differs(
-    snapshot: Snapshot,
-    reported: Reported,
-    total: Decimal,
-    currency: str,
-    at: datetime,
-    rules: Rules,
-    revision: int | None,
-) -> bool:
-    if reported.currency != currency:
-        try:
-            fx = snapshot.fx(currency, reported.currency, at, revision)
-        except NoPrice:
-            return False
-        total = fx.convert(total) if fx else total
-    if total == reported.amount:
-        return False
-    gap = EXACT.subtract(total, reported.amount).copy_abs()
-    return gap > rules.cost_rounding and gap > EXACT.multiply(reported.amount, _TOLERANCE)
+def _compare_totals(
+    snapshot: Snapshot, request: CostRequest, reported: Reported, total: Decimal, answer: Cost, rules: Rules
+) -> None:
+    theirs = reported.amount
+    try:
+        if reported.currency != answer.currency and (fx := _fx(snapshot, request, reported.currency, answer)):
+            theirs = fx.convert(theirs)
+    except NoPrice:
+        return
+    gap = EXACT.subtract(total, theirs).copy_abs()
+    if gap > rules.cost_rounding and gap > EXACT.multiply(theirs, _TOLERANCE):
+        answer.flags.append("reported_differs")

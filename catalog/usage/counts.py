@@ -1,6 +1,6 @@
 """What a call used, in the same words for every provider."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Annotated, Any
 
@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 from catalog.pricing.errors import BadInput
 from catalog.pricing.meters import METERS
 from catalog.pricing.money import EXACT, check_amount
+from catalog.usage.hosts import Rules
 
 MAX_COUNT = 10**12
 Count = Annotated[int, Meta(ge=0, le=MAX_COUNT)] | None
@@ -70,6 +71,11 @@ class Call(Struct, gc=False):
             self.more[meter] = self.more.get(meter, 0) + quantity
 
 
+class Dialect(Struct, frozen=True):
+    shape: type  # the fields of a response that matter
+    read: Callable[[Any, Rules], Call]
+
+
 def long_writes(written: int | None, long: int | None, short: int | None, flags: list[str]) -> int | None:
     """The longer-lived part of a split by lifetime, if the split fits. A stream can leave it stale."""
     if (long or 0) + (short or 0) == (written or 0):
@@ -78,12 +84,6 @@ def long_writes(written: int | None, long: int | None, short: int | None, flags:
         return long
     flags.append("cache_split_mismatch")
     return None
-
-
-def drop_impossible_reasoning(usage: Usage, flags: list[str]) -> None:
-    if usage.reasoning and usage.reasoning > (usage.output or 0):
-        usage.reasoning = None
-        flags.append("reasoning_exceeds_output")
 
 
 def from_meters(given: Mapping[str, Any]) -> Call:

@@ -3,7 +3,7 @@
 import io
 import zlib
 from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from itertools import count
 from typing import IO, Any
 
 import msgspec
@@ -16,7 +16,7 @@ from catalog.usage.answer import Cost
 from catalog.usage.calculator import cost_of
 from catalog.usage.request import MAX_BYTES, TOO_DEEP, decode_request
 
-_encode_lines = msgspec.json.Encoder(decimal_format=plain).encode_lines
+_encode_into = msgspec.json.Encoder(decimal_format=plain).encode_into
 
 
 class BadLine(Struct, tag="error", tag_field="status"):
@@ -56,7 +56,14 @@ def records(snapshot: Snapshot, log: IO[bytes], currency: str | None = None) -> 
             return
 
 
-def as_json_lines(found: Iterable[Record], together: int = 250) -> Iterator[bytes]:
-    found = iter(found)
-    while some := list(islice(found, together)):
-        yield _encode_lines(some)
+def as_json_lines(found: Iterable[Record]) -> Iterator[bytes]:
+    """In parts of some hundred records."""
+    part = bytearray()
+    for record in found:
+        _encode_into(record, part, -1)
+        part += b"\n"
+        if len(part) >= 2**18:
+            yield bytes(part)
+            part.clear()
+    if part:
+        yield bytes(part)

@@ -1,76 +1,84 @@
 """Reading a provider's response. Its shape selects the dialect, and the host's rules settle the rest."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import msgspec
+from msgspec import ValidationError, convert
 
 from catalog.pricing.errors import BadInput
-from catalog.usage.counts import Call, Usage
+from catalog.usage.counts import Call, Dialect, Usage
 from catalog.usage.dialects import anthropic, google, openai, others
 from catalog.usage.hosts import Rules
 
-Reader = Callable[[dict[str, Any], Rules], Call]
-
-DIALECTS: dict[str, Reader] = {
-    "openai-chat": openai.chat,
-    "openai-responses": openai.responses,
-    "openai-embeddings": openai.chat,
-    "anthropic-messages": anthropic.messages,
-    "bedrock-converse": others.converse,
-    "gemini": google.generate_content,
-    "gemini-embeddings": google.generate_content,
-    "gemini-interactions": google.interactions,
-    "cohere": others.cohere,
-    "xai-grpc": openai.chat,
-    "xai-media": others.media,
-    "openrouter-images": openai.chat,
-    "openrouter-rerank": openai.chat,
-    "openrouter-transcription": openai.responses,
+DIALECTS: dict[str, Dialect] = {
+    "openai-chat": openai.CHAT,
+    "openai-responses": openai.RESPONSES,
+    "openai-embeddings": openai.CHAT,
+    "anthropic-messages": anthropic.MESSAGES,
+    "bedrock-converse": others.CONVERSE,
+    "gemini": google.GENERATE_CONTENT,
+    "gemini-embeddings": google.GENERATE_CONTENT,
+    "gemini-interactions": google.INTERACTIONS,
+    "cohere": others.COHERE,
+    "xai-grpc": openai.CHAT,
+    "xai-media": others.MEDIA,
+    "openrouter-images": openai.CHAT,
+    "openrouter-rerank": openai.CHAT,
+    "openrouter-transcription": openai.RESPONSES,
 }
 # A field that gives a usage object away, for the shapes that `_recognise` does not try first.
-_MARKS: dict[str, Reader] = {
-    "inputTokens": others.converse,
-    "billed_units": others.cohere,
-    "total_input_tokens": google.interactions,
-    "completion_tokens": openai.chat,
-    "output_tokens": anthropic.messages,
-    "total_tokens": openai.chat,
-    "cost_in_usd_ticks": others.media,
-    "cost": others.media,
+_MARKS: dict[str, Dialect] = {
+    "inputTokens": others.CONVERSE,
+    "billed_units": others.COHERE,
+    "total_input_tokens": google.INTERACTIONS,
+    "completion_tokens": openai.CHAT,
+    "output_tokens": anthropic.MESSAGES,
+    "total_tokens": openai.CHAT,
+    "cost_in_usd_ticks": others.MEDIA,
+    "cost": others.MEDIA,
 }
 _BARE = frozenset({"prompt_tokens", "input_tokens", "inputTokens", "promptTokenCount", "total_input_tokens"})
 
 
-def read_response(response: Any, rules: Rules, dialect: str | None = None) -> Call:
-    """Raises `BadInput` where the usage is there but unreadable."""
+def read_response(response: Any, rules: Rules, name: str | None = None) -> Call:
+    """`name` is a dialect's. Raises `BadInput` where the usage is there but unreadable."""
     if type(response) is not dict:
         response = as_dict(response)
-    usage = response.get("usage")
-    reader: Reader
-    if usage is not None:
-        reader = _named(dialect) if dialect else _recognise(usage, response)
+    if (usage := response.get("usage")) is not None:
+        dialect = _recognise(usage, response) if name is None else _named(name)
     elif (usage := response.get("usageMetadata")) is not None:
-        reader = google.generate_content
+        dialect = google.GENERATE_CONTENT
     elif (usage := response.get("usage_metadata")) is not None:
-        reader = google.snake_case_content
+        dialect, response = google.GENERATE_CONTENT, google.camel_case(response)
     elif isinstance(usage := response.get("meta"), dict) and "billed_units" in usage:
-        reader = others.cohere
+        dialect = others.COHERE
     else:
         return _without_usage(response)
     try:
-        call = reader(response, rules)
-    except msgspec.ValidationError as error:
-        raise BadInput(f"the response is unreadable: {error}") from None
-    call.raw = usage
+        body: Any = convert(response, dialect.shape)
+    except ValidationError:
+        body = _convert_leniently(response, dialect)
+    call = dialect.read(body, rules)
+    call.raw, counts = usage, call.usage
+    if counts.reasoning and counts.reasoning > (counts.output or 0):
+        counts.reasoning = None
+        call.flags.append("reasoning_exceeds_output")
     if not call.prompt:
-        if call.usage.input is not None:
+        if counts.input is not None:
             call.flags.append("zero_prompt")
-        elif call.usage.output is not None:
+        elif counts.output is not None:
             call.flags.append("count_missing")
-    if dialect:
-        _check_dialect(dialect, call, response)
+    if name is not None:
+        _check_dialect(name, call, response)
     return call
+
+
+def _convert_leniently(response: dict[str, Any], dialect: Dialect) -> Any:
+    """Some hosts and SDKs write a count as 12.0 or "12"."""
+    try:
+        return convert(response, dialect.shape, strict=False)
+    except ValidationError as error:
+        raise BadInput(f"the response is unreadable: {error}") from None
 
 
 def as_dict(response: Any) -> dict[str, Any]:
@@ -87,42 +95,39 @@ def as_dict(response: Any) -> dict[str, Any]:
     raise BadInput(f"a response is a JSON object or an SDK's response object, not {type(response).__name__}")
 
 
-def _recognise(usage: Any, response: dict[str, Any]) -> Reader:
+def _recognise(usage: Any, response: dict[str, Any]) -> Dialect:
     if not isinstance(usage, dict):
         raise BadInput(f"the response is unreadable: its usage is {type(usage).__name__}, not an object")
     if "prompt_tokens" in usage:
-        return openai.chat
+        return openai.CHAT
     if "input_tokens" in usage:
         # The same name holds the whole prompt at OpenAI, and only its uncached part at Anthropic.
         if "input_tokens_details" in usage:
-            return anthropic.messages if response.get("type") == "message" else openai.responses
+            return anthropic.MESSAGES if response.get("type") == "message" else openai.RESPONSES
         if "cache_read_input_tokens" in usage or "cache_creation_input_tokens" in usage:
-            return anthropic.messages
+            return anthropic.MESSAGES
         is_openai = "total_tokens" in usage or "output" in response or "input_token_details" in usage
-        return openai.responses if is_openai else anthropic.messages
-    for mark, reader in _MARKS.items():
+        return openai.RESPONSES if is_openai else anthropic.MESSAGES
+    for mark, dialect in _MARKS.items():
         if mark in usage:
-            return reader
+            return dialect
     if not usage:
-        return others.media
+        return others.MEDIA
     fields = ", ".join(str(name)[:40] for name in list(usage)[:5])
     raise BadInput(f"the usage object ({fields}) is in no known dialect: give plain counts as `usage` instead")
 
 
-def _named(dialect: str) -> Reader:
-    if reader := DIALECTS.get(dialect.lower()):
-        return reader
-    raise BadInput(f"{dialect[:40]!r} is not a dialect: leave it out, or give one of {', '.join(DIALECTS)}")
+def _named(name: str) -> Dialect:
+    if dialect := DIALECTS.get(name.lower()):
+        return dialect
+    raise BadInput(f"{name[:40]!r} is not a dialect: leave it out, or give one of {', '.join(DIALECTS)}")
 
 
-def _check_dialect(dialect: str, call: Call, response: dict[str, Any]) -> None:
+def _check_dialect(name: str, call: Call, response: dict[str, Any]) -> None:
     """A dialect that finds half of the counts would give half of the cost."""
-    if "usage" in response and (call.usage.input is None or call.usage.output is None):
-        fitting = _recognise(response["usage"], response) if response["usage"] else _named(dialect)
-        if fitting is not _named(dialect):
-            raise BadInput(f"the response is not in the dialect {dialect}: leave `dialect` out")
-    else:
-        _named(dialect)
+    named, usage = _named(name), response.get("usage")
+    if usage and None in (call.usage.input, call.usage.output) and _recognise(usage, response) is not named:
+        raise BadInput(f"the response is not in the dialect {name}: leave `dialect` out")
 
 
 def _without_usage(response: dict[str, Any]) -> Call:

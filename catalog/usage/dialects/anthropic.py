@@ -1,10 +1,10 @@
 """Anthropic's Messages. Cache counts lie outside `input_tokens`, and some iterations outside all top-level counts."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from msgspec import Meta, Struct, convert, field
+from msgspec import Meta, Struct, field
 
-from catalog.usage.counts import Call, Count, Name, Usage, drop_impossible_reasoning, long_writes
+from catalog.usage.counts import Call, Count, Dialect, Name, Usage, long_writes
 from catalog.usage.dialects.extras import Charged, count_tools, reported
 from catalog.usage.hosts import Rules
 
@@ -52,8 +52,7 @@ class _Message(Struct, gc=False):
     provider: Name = None
 
 
-def messages(response: dict[str, Any], rules: Rules) -> Call:
-    body = convert(response, _Message, strict=False)
+def _messages(body: _Message, rules: Rules) -> Call:
     usage = body.usage
     call = _tokens(usage, [])
     call.model, call.provider, call.cut_off = body.model, body.provider, body.stop_reason in _CUT_OFF
@@ -64,12 +63,11 @@ def messages(response: dict[str, Any], rules: Rules) -> Call:
         call.flags.append("count_missing")
     if usage.output_tokens_details:
         call.usage.reasoning = usage.output_tokens_details.thinking_tokens
-        drop_impossible_reasoning(call.usage, call.flags)
     if usage.server_tool_use:
         count_tools(call, usage.server_tool_use)
     if usage.cost is not None:
         call.reported = reported(usage, rules, call.flags)
-    if usage.iterations:
+    if usage.iterations and (len(usage.iterations) > 1 or usage.iterations[0].type != "message"):
         _split(call, usage, usage.iterations)
     return call
 
@@ -96,8 +94,6 @@ def _split(call: Call, usage: _Usage, iterations: list[_Iteration]) -> None:
         elif iteration.type == "compaction":
             _add(call.usage, leg.usage)
         (hidden if iteration.type in _HIDDEN else shown).append(leg)
-    if len(shown) == 1 and not hidden and shown[0].prompt == call.prompt:
-        return
     sums = sum([leg.prompt for leg in shown]), sum([leg.usage.output or 0 for leg in shown])
     if not shown or sums != (call.prompt, usage.output_tokens):
         if shown:
@@ -111,3 +107,6 @@ def _add(total: Usage, part: Usage) -> None:
     for name in Usage.__struct_fields__:
         if count := getattr(part, name):
             setattr(total, name, (getattr(total, name) or 0) + count)
+
+
+MESSAGES = Dialect(_Message, _messages)

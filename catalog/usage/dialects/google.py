@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec import Struct, convert, field
+from msgspec import Struct, field
 
-from catalog.usage.counts import Call, Count, Name, Usage
+from catalog.usage.counts import Call, Count, Dialect, Name, Usage
 from catalog.usage.dialects.extras import count_tools
 from catalog.usage.hosts import Rules
 
@@ -55,8 +55,7 @@ class _Content(Struct, gc=False, rename="camel"):
     create_time: Any = None
 
 
-def generate_content(response: dict[str, Any], rules: Rules) -> Call:
-    body = convert(response, _Content, strict=False)
+def _generate_content(body: _Content, rules: Rules) -> Call:
     usage = body.usage_metadata
     call = _call(usage, usage.sent or usage.embedded, body.model_version, body.create_time)
     if tier := usage.traffic or usage.service:
@@ -74,17 +73,13 @@ def generate_content(response: dict[str, Any], rules: Rules) -> Call:
     return call
 
 
-def snake_case_content(response: dict[str, Any], rules: Rules) -> Call:
-    """The same response, as Google's Python SDK dumps it by default."""
-    return generate_content(_camel(response, 4), rules)
-
-
-def _camel(value: Any, depth: int) -> Any:
+def camel_case(value: Any, depth: int = 4) -> Any:
+    """Google's Python SDK dumps a response with snake_case keys by default."""
     if depth and isinstance(value, list):
-        return [_camel(item, depth) if isinstance(item, dict) else item for item in value]
+        return [camel_case(item, depth) if isinstance(item, dict) else item for item in value]
     if depth and isinstance(value, dict):
         words = ((str(key).split("_"), item) for key, item in value.items())
-        return {first + "".join(map(str.title, rest)): _camel(item, depth - 1) for (first, *rest), item in words}
+        return {first + "".join(map(str.title, rest)): camel_case(item, depth - 1) for (first, *rest), item in words}
     return value
 
 
@@ -119,8 +114,7 @@ class _Interaction(Struct, gc=False):
     created: Any = None
 
 
-def interactions(response: dict[str, Any], rules: Rules) -> Call:
-    body = convert(response, _Interaction, strict=False)
+def _interactions(body: _Interaction, rules: Rules) -> Call:
     call = _call(body.usage, body.usage.sent, body.model, body.created)
     call.service, call.cut_off = body.service_tier, body.status == "incomplete"
     tools = {tool.type or "": tool.count for tool in body.usage.grounding_tool_count or ()}
@@ -173,3 +167,7 @@ def _count_sent(call: Call, kind: str, tokens: int, cache: _Shares) -> None:
 
 def _count_searches(call: Call, queries: int, rules: Rules) -> None:
     call.count("web_search", 1 if (call.model or "").startswith(rules.search_per_prompt) else queries)
+
+
+GENERATE_CONTENT = Dialect(_Content, _generate_content)
+INTERACTIONS = Dialect(_Interaction, _interactions)

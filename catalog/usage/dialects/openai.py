@@ -3,9 +3,9 @@
 from collections import Counter
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct, convert, field
+from msgspec import Meta, Struct, field
 
-from catalog.usage.counts import Call, Count, Name, Usage, drop_impossible_reasoning, long_writes
+from catalog.usage.counts import Call, Count, Dialect, Name, Usage, long_writes
 from catalog.usage.dialects.extras import Charged, count_tools, reported
 from catalog.usage.hosts import Rules
 
@@ -83,8 +83,13 @@ class _Choice(Struct, gc=False):
     finish_reason: Name = None
 
 
+class _Part(Struct, gc=False):
+    model: Name
+    usage: _ChatUsage
+
+
 class _Breakdown(Struct, gc=False):
-    models: Annotated[list[dict[str, Any]], Meta(max_length=1000)] | None = None
+    models: Annotated[list[_Part], Meta(max_length=1000)] | None = None
 
 
 class _Chat(Struct, gc=False):
@@ -98,8 +103,7 @@ class _Chat(Struct, gc=False):
     usage_breakdown: _Breakdown | None = None
 
 
-def chat(response: dict[str, Any], rules: Rules) -> Call:
-    body = convert(response, _Chat, strict=False)
+def _chat(body: _Chat, rules: Rules) -> Call:
     usage, model = body.usage, body.model or ""
     sent, made = usage.prompt_tokens_details or _NO_INPUT, usage.completion_tokens_details or _NO_OUTPUT
     prompt, output, total = usage.prompt_tokens, usage.completion_tokens, usage.total_tokens
@@ -118,7 +122,7 @@ def chat(response: dict[str, Any], rules: Rules) -> Call:
         read = max([count for count in (read, *synonyms) if count is not None])
         if usage.prompt_cache_miss_tokens is not None and read + usage.prompt_cache_miss_tokens != prompt:
             flags.append("total_mismatch")
-    if read and model.startswith(rules.unreliable_cache):
+    if read and rules.unreliable_cache and model.startswith(rules.unreliable_cache):
         flags.append("cache_count_unreliable")
 
     if output is None:
@@ -145,16 +149,20 @@ def chat(response: dict[str, Any], rules: Rules) -> Call:
         count_tools(call, Counter(usage.server_side_tools_used))
     if usage.search_context_size or usage.num_search_queries or usage.citation_tokens:
         _count_research(call, usage)
-    if not call.more and model.startswith(rules.always_searches):
+    if rules.always_searches and not call.more and model.startswith(rules.always_searches):
         call.count("web_search", 1)
         flags.append("search_assumed")
     if rules.hidden_tools and model.startswith(rules.hidden_tools):
         flags.append("tool_fees_unknown")
     if body.usage_breakdown and body.usage_breakdown.models:
-        parts = body.usage_breakdown.models
-        call.legs = [chat({"model": part.get("model"), "usage": part.get("usage")}, rules) for part in parts]
-        flags += [flag for leg in call.legs for flag in leg.flags]
+        _count_parts(call, body.usage_breakdown.models, rules)
     return call
+
+
+def _count_parts(call: Call, parts: list[_Part], rules: Rules) -> None:
+    """A compound model's counts add up several models with different prices."""
+    call.legs = [_chat(_Chat(part.model, part.usage), rules) for part in parts]
+    call.flags += [flag for leg in call.legs for flag in leg.flags]
 
 
 def _place_reasoning(
@@ -222,8 +230,7 @@ class _Response(Struct, gc=False):
     data: Any = None  # the Images API
 
 
-def responses(response: dict[str, Any], rules: Rules) -> Call:
-    body = convert(response, _Response, strict=False)
+def _responses(body: _Response, rules: Rules) -> Call:
     usage = body.usage
     sent = usage.input_tokens_details or usage.input_token_details or _NO_INPUT
     made = usage.output_tokens_details or usage.output_token_details or _NO_OUTPUT
@@ -278,8 +285,6 @@ def _finish(
         _split_writes(call, split)
     if counts.cache_read or counts.cache_write:
         _take_out_cache(call, rules)
-    if counts.reasoning:
-        drop_impossible_reasoning(counts, flags)
     if sent.audio_tokens or sent.image_tokens or sent.video_tokens or made.audio_tokens or made.image_tokens:
         _count_media(call, sent, made)
     if usage.cost is not None or usage.cost_in_usd_ticks is not None:
@@ -344,3 +349,7 @@ def _count_media(call: Call, sent: _InputDetails, made: _OutputDetails) -> None:
         call.count("output_audio", made.audio_tokens)
     if made.image_tokens:
         call.count("output_image", made.image_tokens)
+
+
+CHAT = Dialect(_Chat, _chat)
+RESPONSES = Dialect(_Response, _responses)

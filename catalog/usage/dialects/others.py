@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from msgspec import Struct, convert, field
+from msgspec import Struct, field
 
-from catalog.usage.counts import Call, Count, Name, Usage, drop_impossible_reasoning, long_writes
+from catalog.usage.counts import Call, Count, Dialect, Name, Usage, long_writes
 from catalog.usage.dialects.extras import Charged, reported
 from catalog.usage.hosts import Rules
 
@@ -34,9 +34,8 @@ class _Converse(Struct, gc=False, rename="camel"):
     service_tier: _Tier | None = None
 
 
-def converse(response: dict[str, Any], rules: Rules) -> Call:
+def _converse(body: _Converse, rules: Rules) -> Call:
     """Cache counts lie outside `inputTokens`."""
-    body = convert(response, _Converse, strict=False)
     usage = body.usage
     fresh, read, written = usage.input_tokens, usage.cache_read_input_tokens, usage.cache_write_input_tokens
     prompt, flags = (fresh or 0) + (read or 0) + (written or 0), []
@@ -75,15 +74,13 @@ class _Cohere(Struct, gc=False):
     finish_reason: Name = None
 
 
-def cohere(response: dict[str, Any], rules: Rules) -> Call:
+def _cohere(body: _Cohere, rules: Rules) -> Call:
     """Only `billed_units` are charged: `tokens` also counts Cohere's own preamble."""
-    body = convert(response, _Cohere, strict=False)
     usage = body.usage or body.meta or _CohereUsage()
     billed, seen = usage.billed_units or _Units(), usage.tokens or _Units()
     prompt = (billed.input_tokens or 0) + billed.image_tokens if billed.image_tokens else billed.input_tokens
     counts = Usage(prompt, None, None, None, billed.output_tokens, seen.reasoning_tokens)
     call = Call(counts, prompt or 0, [], None, None, body.finish_reason == "MAX_TOKENS")
-    drop_impossible_reasoning(counts, call.flags)
     if billed.image_tokens:
         call.count("input_image", billed.image_tokens)
     elif billed.images:
@@ -101,11 +98,15 @@ class _Media(Struct, gc=False):
     data: list[Any] | None = None
 
 
-def media(response: dict[str, Any], rules: Rules) -> Call:
+def _media(body: _Media, rules: Rules) -> Call:
     """No tokens: a charge, and perhaps the images themselves."""
-    body = convert(response, _Media, strict=False)
     call = Call(Usage(), 0, [], body.model)
     call.reported = reported(body.usage, rules, call.flags)
     if body.data:
         call.count("images_out", len(body.data))
     return call
+
+
+CONVERSE = Dialect(_Converse, _converse)
+COHERE = Dialect(_Cohere, _cohere)
+MEDIA = Dialect(_Media, _media)
