@@ -158,12 +158,19 @@ def _periods(base: Amounts, overrides: list[_Override]) -> list[tuple[Amounts, i
         parts: dict[frozenset[tuple[str, Decimal]], int] = {}
         for amounts, minutes in periods:
             covered = minutes & override.minutes
-            for part, bits in ((amounts | override.amounts, covered), (amounts, minutes ^ covered)):
+            for part, bits in ((_overridden(amounts, override.amounts), covered), (amounts, minutes ^ covered)):
                 if bits:
                     key = frozenset(part.items())
                     parts[key] = parts.get(key, 0) | bits
         periods = [(dict(key), bits) for key, bits in parts.items()]
     return periods
+
+
+def _overridden(amounts: Amounts, override: Amounts) -> Amounts:
+    """Overrides have no key for reasoning. Where it costs what output does, it moves with output."""
+    if "output" in override and "reasoning" in amounts and amounts["reasoning"] == amounts.get("output"):
+        return amounts | {"reasoning": override["output"]} | override
+    return amounts | override
 
 
 def _union(parts: list[int]) -> int:

@@ -10,7 +10,11 @@ from catalog.api.common import Call, Json, service_of
 from catalog.freshness.check import check
 from catalog.freshness.report import MAX_MODELS, Freshness, Question
 
-_STALE = {503: ResponseSpec(Freshness, description="Stale; or a problem document, if the database is down", generate_examples=False)}
+_STALE = {
+    503: ResponseSpec(
+        Freshness, description="Stale; or a problem document, if the database is down", generate_examples=False
+    )
+}
 _Span = Annotated[str, QueryParameter(max_length=40, description="Such as 90m, 48h or 7d")]
 _DEFAULT = Question()
 

@@ -76,7 +76,7 @@ def _combined(leader: Claim, case: Case) -> Price:
         if other is leader or other.price.windows != price.windows or not agree(price, other.price):
             continue
         offered = aligned(aligned(other.price, approved) if approved else other.price, price)
-        if other not in case.news and approved and agree(approved, offered):
+        if other not in case.news and approved and (agree(approved, offered) or agree(approved, price)):
             # It has had its say: what the approved price left out or corrected must not come back with other news.
             price = extended(price, (rate for rate in aligned(approved, price).rates if rate.key in offered.amounts))
         elif approved or not other.overruled:

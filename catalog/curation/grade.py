@@ -57,8 +57,8 @@ def matches_listing(price: Price, listing: Price) -> bool:
 
 def _doubt(price: Price, free: bool, unconfirmed: list[Change]) -> str:
     dearest = max(rate.amount for rate in price.rates)
-    if not dearest and not free:
-        return "Every rate is zero, and no source calls the model free: a subscription or a placeholder?"
+    if not free and _is_all_zeros(price):
+        return "Its rates are zero, and no source calls the model free: a subscription or a placeholder?"
     if dearest > DEAREST_TOKENS and price.currency in _LIKE_DOLLARS:
         for rate in price.rates:
             if rate.amount > DEAREST_TOKENS and METERS[rate.meter].kind == "token":
@@ -71,6 +71,12 @@ def _doubt(price: Price, free: bool, unconfirmed: list[Change]) -> str:
             direction = "larger" if new > old else "smaller"
             return f"{label} is {factor:,.0f} times {direction} than approved, unconfirmed: a wrong unit?"
     return ""
+
+
+def _is_all_zeros(price: Price) -> bool:
+    """Lists copy a host's search fee onto every row, so it says nothing about a model whose own rates are zero."""
+    own = [rate for rate in price.rates if not rate.meter.endswith("_search")] or price.rates
+    return not any(rate.amount for rate in own)
 
 
 def _objection(price: Price, claim: Claim) -> str:

@@ -1,6 +1,6 @@
 """A sync: the sources' readings become quotes, and each affected entry is decided once, all in one transaction."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 
 from msgspec.structs import replace
@@ -136,8 +136,8 @@ def _take_quotes(ledger: Ledger, reading: Reading, feed: Feed, hosts: set[str], 
         text, key = codec.text(quote), quote.key
         if stored.pop(key, None) != text and (not hosts or quote.host in hosts):
             changed[key] = (quote, text)
-    unreadable = {(row.host, row.model) for row in feed.skipped}
-    dropped = [key for key in stored if key[:2] not in unreadable]
+    is_unreadable = _unreadable(feed)
+    dropped = [key for key in stored if not is_unreadable(*key[:2])]
 
     for dossier in _dossiers(ledger, [*changed, *dropped], affected):
         old = dossier.standing.get(source)
@@ -155,10 +155,16 @@ def _take_aliases(ledger: Ledger, reading: Reading, feed: Feed, hosts: set[str])
         if stored.pop((alias.host, alias.name), None) != alias.target and (not hosts or alias.host in hosts):
             start = (EPOCH if alias.fixed else midnight(reading.seen)) if is_first else reading.seen
             ledger.add_alias(alias.host, alias.name, alias.target, start, reading.source, alias.official)
-    unreadable = {(row.host, row.model) for row in feed.skipped}
+    is_unreadable = _unreadable(feed)
     for (host, name), target in stored.items():
-        if target is not None and not {(host, name), (host, target)} & unreadable:
+        if target is not None and not is_unreadable(host, name) and not is_unreadable(host, target):
             ledger.add_alias(host, name, None, reading.seen, reading.source)
+
+
+def _unreadable(feed: Feed) -> Callable[[str, str], bool]:
+    """What the feed could not read has not been dropped from it."""
+    skipped = {(row.host, row.model) for row in feed.skipped}
+    return lambda host, model: (host, model) in skipped or (host, "") in skipped
 
 
 def _retire(ledger: Ledger, state: SourceState, affected: dict[int, Dossier]) -> None:

@@ -69,7 +69,7 @@ class Skipped(Struct, frozen=True):
     row: str
     reason: str
     host: str = ""
-    model: str = ""  # stands for all its upstreams too
+    model: str = ""  # stands for all its upstreams too; empty, for the whole host
 
 
 class Feed(Struct):

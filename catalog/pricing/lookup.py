@@ -174,10 +174,14 @@ def near_names(snapshot: Snapshot, host: str, model: str, upstream: str = "") ->
 
 
 def near(wanted: str, names: list[str]) -> tuple[str, ...]:
-    from rapidfuzz import process, utils  # only a miss pays for this import
+    from rapidfuzz import fuzz, process, utils  # only a miss pays for this import
 
-    matches = process.extract(wanted[:100], names, processor=utils.default_process, limit=5, score_cutoff=60)
-    return tuple(name for name, _, _ in matches if name != wanted)
+    wanted = wanted[:100]
+    alike = process.extract(
+        wanted, names, scorer=fuzz.token_set_ratio, processor=utils.default_process, limit=20, score_cutoff=70
+    )
+    closest = sorted((name for name, _, _ in alike if name != wanted), key=lambda name: -fuzz.ratio(wanted, name))
+    return tuple(closest[:5])
 
 
 def _upstreams(

@@ -89,6 +89,8 @@ class Database:
     def migrate(self) -> None:
         newest = max(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
         with self.read() as connection:
+            if self.is_sqlite:
+                self._use_wal(connection)
             current = None
             if sql.inspect(connection).has_table("alembic_version"):
                 current = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
@@ -101,12 +103,17 @@ class Database:
 
         with self._lock(_MIGRATION_LOCK, wait=True), self.read() as connection:
             if self.is_sqlite:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
                 connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver would run DDL outside a transaction
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
             command.upgrade(config, "head")
             connection.commit()
+
+    def _use_wal(self, connection: Connection) -> None:
+        """Checked at every start, because a restored backup comes without it."""
+        if connection.exec_driver_sql("PRAGMA journal_mode").scalar() != "wal":
+            with self._lock(_MIGRATION_LOCK, wait=True):
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
 
     @contextmanager
     def sync_lock(self, wait: bool) -> Iterator[bool]:

@@ -25,6 +25,12 @@ def upstreams(*rows):
     return parse("openrouter-endpoints", {"endpoints": {"lab/m": answer}})
 
 
+def test_reasoning_at_the_output_rate_rises_with_the_tier():
+    tier = {"min_prompt_tokens": 200_000, "completion": "0.000015"}
+    found = price_for(completion="0.00001", internal_reasoning="0.00001", overrides=[tier])
+    assert [rate.amount for rate in found.rates if rate.meter == "reasoning"] == [10, 15]
+
+
 def test_every_field_is_read_in_its_meters_unit_and_the_discount_is_not_applied_again():
     found = price_for(
         input_cache_read="0.0000000208333333333333",
