@@ -19,6 +19,7 @@ from typing import NamedTuple
 class Seen(NamedTuple):
     path: str  # with its query
     headers: Message
+    body: bytes
 
 
 def reply(body=b"", *, status=200, etag="", gzipped=False, headers=None):
@@ -78,7 +79,10 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_GET(self):
+        self.body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         self.server.next_answer(self)(self)
+
+    do_POST = do_GET
 
     def handle(self):
         with suppress(ConnectionError):  # the client may give up first
@@ -130,7 +134,7 @@ class FeedServer(ThreadingHTTPServer):
 
     def next_answer(self, handler):
         with self._lock:
-            self.requests.append(Seen(handler.path, handler.headers))
+            self.requests.append(Seen(handler.path, handler.headers, handler.body))
             answers = self._scripts.get(handler.path) or self._scripts.get(handler.path.partition("?")[0])
             if not answers:
                 return reply(status=404)

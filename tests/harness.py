@@ -81,13 +81,15 @@ class Catalog(ExitStack):
         with mock.patch.dict(os.environ, self.env):
             service = Service(Settings.load(), local_listener=local)
         port = free_port()
-        server = uvicorn.Server(uvicorn.Config(create_app(service), port=port, log_config=None, interface="asgi3"))
+        app = create_app(service)
+        server = uvicorn.Server(uvicorn.Config(app, port=port, log_config=None, interface="asgi3"))
         thread = threading.Thread(target=server.run)
         thread.start()
         self.callback(thread.join)
         self.callback(setattr, server, "should_exit", True)
         eventually(lambda: server.started or not thread.is_alive())
         client = self.enter_context(httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False))
+        client.app = app
         client.service = service  # `service.refresh()` spares waiting for the poll after a command
         return client
 
