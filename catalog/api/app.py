@@ -8,6 +8,8 @@ from catalog.api.common import MAX_BODY, Call, Json
 from catalog.api.gate import Gate
 from catalog.api.problems import MEDIA_TYPE, problem_for
 from catalog.pricing.money import to_json
+from catalog.review import routes as pages
+from catalog.review.sync_now import SyncNow
 from catalog.service import Service
 
 
@@ -20,8 +22,8 @@ def create_app(service: Service) -> Gate:
     for handler in handlers:
         handler.responses = {**openapi.PROBLEMS, **(handler.responses or {})}
     app = Litestar(
-        [Router("/", route_handlers=handlers, response_class=Json)],
-        state=State({"service": service, "downloads": downloads.Downloads()}),
+        [Router("/", route_handlers=handlers, response_class=Json), pages.router()],
+        state=State({"service": service, "downloads": downloads.Downloads(), "sync_now": SyncNow(service)}),
         on_startup=[lambda: service.start()],
         on_shutdown=[lambda: service.stop()],
         exception_handlers={Exception: _problem},
@@ -33,7 +35,9 @@ def create_app(service: Service) -> Gate:
     return Gate(app, service, prices.answer, cost.answer)
 
 
-def _problem(_: Call, error: Exception) -> Response[bytes]:
+def _problem(request: Call, error: Exception) -> Response[bytes] | Response[str]:
+    if pages.wants_page(request):
+        return pages.error_page(request, error)
     found = problem_for(error)
     headers = getattr(error, "headers", None)
     return Response(to_json(found), status_code=found.status, media_type=MEDIA_TYPE, headers=headers)

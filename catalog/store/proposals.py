@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from sqlalchemy import ColumnElement, Connection, Select, func, select, tuple_
 
 from catalog.options import choices, names
 from catalog.pricing.feed import EntryKey
@@ -23,6 +23,7 @@ _IN_DEMAND = (
     .where(t.demand.c.host == _e.host, t.demand.c.model == _e.model, t.demand.c.upstream.in_([_e.upstream, ""]))
     .scalar_subquery()
 )
+_PLACE = (-func.coalesce(_IN_DEMAND, 0), -_p.harm, _p.id)  # in the queue, the least first
 
 
 class Filter(Struct, frozen=True, kw_only=True):
@@ -102,12 +103,19 @@ class Tally(Struct):
 
 def page(connection: Connection, wanted: Filter, limit: int, offset: int = 0) -> list[Item]:
     """Open proposals: those in demand first, then by harm. Closed ones: the latest first."""
-    order: list[Any] = [func.coalesce(_IN_DEMAND, 0).desc(), _p.harm.desc(), _p.id]
+    order: list[Any] = list(_PLACE)
     if set(OPEN).isdisjoint(wanted.statuses):
         order = [_p.closed_at.desc(), _p.id.desc()]
     return items(
         connection, list(connection.scalars(_select(wanted, _p.id).order_by(*order).limit(limit).offset(offset)))
     )
+
+
+def following(connection: Connection, wanted: Filter, number: int) -> int | None:
+    """The open proposal that comes after this one in the order of `page`. This one may have been decided."""
+    place = connection.execute(select(*_PLACE).select_from(_WITH_ENTRY).where(_p.id == number)).one()
+    later = _select(wanted, _p.id).where(tuple_(*_PLACE) > tuple(place), _p.id != number)
+    return connection.scalars(later.order_by(*_PLACE).limit(1)).first()
 
 
 def items(connection: Connection, ids: list[int]) -> list[Item]:
