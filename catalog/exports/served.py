@@ -134,8 +134,7 @@ def check_tokens_tell_the_cost(amounts: Amounts) -> None:
     if not paid:
         return
     makes_media = any(meter.endswith("_out") and meter != "characters_out" for meter in paid)
-    has_media_rate = any(meter in amounts for meter in GENERATED_MEDIA)
-    if (makes_media and not has_media_rate) or not (amounts.get("input") or amounts.get("output")):
+    if not any(map(amounts.get, ("output", *GENERATED_MEDIA) if makes_media else ("input", "output"))):
         raise LeftOut("it is paid by a unit that the client does not count")
 
 

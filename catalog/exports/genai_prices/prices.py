@@ -108,13 +108,19 @@ def _matters(meter: str, amounts: Amounts) -> bool:
 
 
 def _by_service(price: Price, windows: tuple[str, ...], embeds: bool) -> dict[str, list[Amounts]]:
-    found = {key: _checked(flat(card), embeds) for key, card in cards(price, windows).items()}
-    media = {meter: amount for meter, amount in found[STANDARD, 0].items() if meter in GENERATED_MEDIA}
-    # Where the catalog has no rate the client cannot refuse, so it gets the standard one, and never that of text.
-    return {
-        service: [media | found.get((service, tier), found[STANDARD, tier]) for tier in price.tiers]
-        for service in price.services
-    }
+    found = {key: flat(card) for key, card in cards(price, windows).items()}
+    services: dict[str, list[Amounts]] = {service: [] for service in price.services}
+    for tier in price.tiers:
+        # The client cannot refuse a call that the catalog has no rate for. It gets the nearest, never 0.
+        standard = _only(found[STANDARD, 0], GENERATED_MEDIA) | found[STANDARD, tier]
+        nearest = _only(standard, ("input", "output", *GENERATED_MEDIA))
+        for service, tiers in services.items():
+            tiers.append(_checked(nearest | found.get((service, tier), standard), embeds))
+    return services
+
+
+def _only(amounts: Amounts, meters: tuple[str, ...]) -> Amounts:
+    return {meter: amounts[meter] for meter in meters if meter in amounts}
 
 
 def _checked(amounts: Amounts, embeds: bool) -> Amounts:

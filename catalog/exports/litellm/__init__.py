@@ -21,6 +21,7 @@ Stored = tuple[bytes, dict[str, Place]]  # the list's last document, and the pla
 # Such models have calculators of their own, and without a row of the list nothing says which fields those read.
 _NOT_TEXT = re.compile(r"whisper|transcri|tts|speech|rerank|dall-e|imagen|gpt-image|flux|(?<![a-z])(?:veo|sora)", re.I)
 _SIZE_KEY = re.compile(r"((?:[a-z]+/)?(?:\d+|max)-x-(?:\d+|max)(?:/\w+-steps)?)/(.+)")
+_MISREAD = "LiteLLM reads its name as another model's"
 _HOSTS = {provider: host for host, provider in PROVIDERS.items()} | {"azure_ai": "azure", "perplexity": "perplexity"}
 
 
@@ -41,6 +42,7 @@ class _Builder:
         self.tried: set[Place] = set()
         self.left_out: dict[Place, str] = {}
         self.key_of = {place: key for key, place in self.places.items()}
+        self.sized = {match[2] for key in listed if "-x-" in key and (match := _SIZE_KEY.fullmatch(key))}
 
     def build(self, passthrough: bool) -> Export:
         aliases = {key: target for key, row in self.listed.items() if isinstance(target := row.get("alias_of"), str)}
@@ -95,7 +97,7 @@ class _Builder:
         if provider is None:
             self.left_out[host, name] = "LiteLLM has no provider for its host"
         elif key in self.listed or key in self.rows or name.startswith(f"{provider}/"):
-            self.left_out[host, name] = "LiteLLM reads its name as another model's"
+            self.left_out[host, name] = _MISREAD
         elif like := self.key_of.get((host, listing.entry.model)):  # an alias can do what its target can
             self._put(key, self.listed[like] | {"litellm_provider": provider}, listing, is_listed=True)
         elif _NOT_TEXT.search(listing.entry.model):
@@ -116,6 +118,8 @@ class _Builder:
     def _row(self, row: Row, listing: Listing, is_listed: bool, part: Callable[[Price], Price]) -> Row:
         """LiteLLM does not download again by itself, so a future price that it cannot hold costs the row too."""
         provider, mode = provider_of(str(row.get("litellm_provider"))), str(row.get("mode") or "chat")
+        if self._is_shadowed(listing.name, provider, mode):
+            raise LeftOut(_MISREAD)
         is_claude = provider == "anthropic" or "claude" in listing.entry.model
         steps = []
         for start, price in _from_now(listing):
@@ -133,6 +137,13 @@ class _Builder:
             for (_, before), (start, after) in pairwise(steps)
         ]
         return result | {"scheduled_pricing": schedule} if schedule else result
+
+    def _is_shadowed(self, name: str, provider: str, mode: str) -> bool:
+        """LiteLLM drops a repeated prefix, and its common image calculator tries the maker's rows by size first."""
+        maker, _, model = name.rpartition("/")
+        if maker and mode.startswith("image") and model in self.sized and provider != "fal_ai":
+            return True
+        return maker == provider and name in self.listed
 
 
 def _from_now(listing: Listing) -> list[tuple[datetime | None, Price]]:

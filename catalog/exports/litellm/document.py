@@ -124,12 +124,23 @@ def rules_for(block: Row, rows: dict[str, Row]) -> Row:
             case {"model_info": {"litellm_provider": _, **rest}} if not rest:
                 kept.append(rule)
             case {"model_info": dict(info), "pattern": str(pattern), "fill_missing_for_providers": list(labels)}:
-                info = with_prices(info, {})
+                info, text = with_prices(info, {}), _needed_text(pattern)
                 keys = [
                     re.escape(key)
                     for key, row in rows.items()
-                    if row.get("litellm_provider") in labels and not info.keys() <= row.keys()
+                    if text in key.lower() and row.get("litellm_provider") in labels and not info.keys() <= row.keys()
                 ]
                 if keys:
                     kept.append(rule | {"model_info": info, "pattern": f"^(?=(?:{'|'.join(keys)})$).*?(?:{pattern})"})
     return {"rules": kept}
+
+
+def _needed_text(pattern: str) -> str:
+    """Text that every match holds, to keep the narrowed rule short. A feed's pattern is never run: it could hang."""
+    outline = re.sub(r"\\.|\[[^][]*]|\{[^{}]*}", "*", pattern)
+    for _ in range(5):
+        outline = re.sub(r"\([^()]*\)", "*", outline)
+    if "|" in outline:
+        return ""
+    # Each run's last character may be optional.
+    return max(re.findall("[a-z/-]+", outline), key=len, default="")[:-1]

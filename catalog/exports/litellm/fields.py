@@ -4,9 +4,18 @@ from collections import defaultdict
 from decimal import Decimal
 from typing import Any
 
-from catalog.exports.litellm.providers import ALWAYS_FREE
+from catalog.exports.litellm.providers import ALWAYS_FREE, IGNORED
 from catalog.exports.result import LeftOut
-from catalog.exports.served import GENERATED_MEDIA, Amounts, billed, cards, check_tokens_tell_the_cost, clock, flat
+from catalog.exports.served import (
+    FALLS_TO,
+    GENERATED_MEDIA,
+    Amounts,
+    billed,
+    cards,
+    check_tokens_tell_the_cost,
+    clock,
+    flat,
+)
 from catalog.pricing.meters import METERS
 from catalog.pricing.money import EXACT, tidy
 from catalog.pricing.price import STANDARD, Card, Price
@@ -92,7 +101,7 @@ def _check(price: Price, found: Cards, base: Amounts, provider: str, mode: str) 
     if provider in ALWAYS_FREE and any(rate.amount for rate in price.rates):
         raise LeftOut("LiteLLM prices this provider at 0")
     if mode in TEXT_MODES:
-        if any("input" not in amounts or "output" not in amounts for amounts in every):
+        if any(not {"input", "output"} <= found[STANDARD, tier].rates.keys() for tier in price.tiers):
             raise LeftOut("it lacks an input or an output rate")
         check_tokens_tell_the_cost(base)
     if mode in TEXT_MODES or mode == "embedding":
@@ -100,11 +109,10 @@ def _check(price: Price, found: Cards, base: Amounts, provider: str, mode: str) 
             raise LeftOut("LiteLLM ignores its fee on each request")
         if not base.get("input") and not base.get("output") and any(rate.amount for rate in price.rates):
             raise LeftOut("LiteLLM takes a model for free when its base token rates are")
-    if provider == "perplexity" and (
-        len(price.tiers) > 1 or any(billed(base, m) != base.get("input") for m in ("cache_write", "cache_write_1h"))
+    ignored = [(amounts, meter) for amounts in every for meter in IGNORED.get(provider, ()) if meter in amounts]
+    if any(amounts[meter] != billed(amounts, FALLS_TO[meter]) for amounts, meter in ignored) or (
+        provider == "perplexity" and len(price.tiers) > 1
     ):
-        raise LeftOut("LiteLLM ignores one of its rates at this provider")
-    if provider == "xai" and any(billed(amounts, "reasoning") != amounts.get("output") for amounts in every):
         raise LeftOut("LiteLLM ignores one of its rates at this provider")
 
 

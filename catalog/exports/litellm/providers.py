@@ -43,6 +43,12 @@ PROVIDERS = {host: host for host in _SAME_NAME.split()} | {
 BARE_KEYS = frozenset({"anthropic", "openai"})
 # LiteLLM asks the local server about these, and prices them at 0.
 ALWAYS_FREE = frozenset({"huggingface", "lemonade", "ollama"})
+# Meters that a provider's own calculator bills as ordinary tokens.
+IGNORED = {
+    "perplexity": ("cache_write", "cache_write_1h"),
+    "xai": ("reasoning",),
+    **dict.fromkeys(("dashscope", "qwencloud", "qwen_ai_platform"), ("input_audio", "output_audio")),
+}
 
 
 def provider_of(label: str) -> str:
