@@ -2,8 +2,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Extra options for the server, as in `make run ARGS="--port 9000"`.
 ARGS ?=
-# A folder with feeds/ (saved feeds) and usage/ (recorded responses), for the benchmark and some tests.
-DATA ?= ../shared
 
 .PHONY: run demo test lint bench pins
 
@@ -14,7 +12,7 @@ demo: .venv/installed
 	$(BIN)/catalog serve --demo $(ARGS)
 
 test: .venv/installed-dev
-	CATALOG_TEST_DATA=$(abspath $(DATA)) $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -22,7 +20,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 bench: .venv/installed-dev
-	$(BIN)/python -m benchmarks $(DATA) $(ARGS)
+	$(BIN)/python -m benchmarks $(ARGS)
 
 # Needs uv. It keeps the pinned versions unless you add ARGS=--upgrade.
 pins:

@@ -22,6 +22,11 @@ PROPOSAL_STATUSES: tuple[ProposalStatus, ...] = get_args(ProposalStatus)
 OPEN: tuple[ProposalStatus, ...] = ("pending", "drift")
 
 
+class Rules(Struct, frozen=True):
+    threshold: Decimal = Decimal("0.25")
+    follow: bool = True
+
+
 class Claim(Struct, frozen=True, omit_defaults=True):
     """What one source's quote says for one moment. A list of these is evidence."""
 

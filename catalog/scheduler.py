@@ -1,5 +1,6 @@
 """Scheduled syncs, in a process of their own so that they take no time from lookups. `catalog serve` starts it."""
 
+import os
 import signal
 import sys
 from datetime import UTC, timedelta
@@ -24,6 +25,8 @@ PAUSE_AFTER_CRASH = timedelta(minutes=5)
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a sync is one transaction, so it can end at any moment
     end_with_parent(int(sys.argv[1]))
+    if hasattr(os, "nice"):
+        os.nice(19)  # where cores are few, lookups go first
     settings = Settings.load()
     syncer = Syncer(Database(settings.database_url), settings, "schedule")
     # This executor runs the job in the scheduler's own thread, so a long sync just delays the next look.

@@ -7,10 +7,9 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from catalog.curation.candidate import Rules
 from catalog.options import bulk_grades, duration, names
 from catalog.pricing.errors import BadInput
-from catalog.records import Grade
+from catalog.records import Grade, Rules
 
 
 def _from_text(read: Any) -> BeforeValidator:

@@ -12,14 +12,9 @@ from catalog.curation.grade import grade, headline
 from catalog.pricing.money import tidy
 from catalog.pricing.price import Price
 from catalog.pricing.times import midnight
-from catalog.records import Approved, Candidate, Claim
+from catalog.records import Approved, Candidate, Claim, Rules
 
 Action = Literal["pending", "drift", "follow"]
-
-
-class Rules(Struct, frozen=True):
-    threshold: Decimal = Decimal("0.25")
-    follow: bool = True
 
 
 class Case(Struct, frozen=True):

@@ -6,7 +6,7 @@ from functools import reduce
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from catalog.curation.candidate import Action, Case, Rules, choose
+from catalog.curation.candidate import Action, Case, choose
 from catalog.curation.compare import deviation
 from catalog.curation.grade import headline
 from catalog.curation.news import weigh
@@ -15,7 +15,7 @@ from catalog.pricing.hosts import link
 from catalog.pricing.money import tidy
 from catalog.pricing.price import Price
 from catalog.pricing.timeline import CrossCheck, State, Timeline
-from catalog.records import Approved, Candidate, Dossier
+from catalog.records import Approved, Candidate, Dossier, Rules
 
 
 class Listing(Struct, frozen=True):

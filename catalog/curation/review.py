@@ -6,7 +6,6 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from catalog.curation.candidate import Rules
 from catalog.curation.settle import ANNOUNCEMENT_RULE, Curator, overruling
 from catalog.options import plural
 from catalog.pricing.errors import BadInput
@@ -14,7 +13,7 @@ from catalog.pricing.feed import EntryKey, check_name
 from catalog.pricing.price import Price
 from catalog.pricing.timeline import entry_name
 from catalog.pricing.times import stamp
-from catalog.records import Approved, Conflict, Dossier, NotFound, Proposal, Provenance, Withdrawal
+from catalog.records import Approved, Conflict, Dossier, NotFound, Proposal, Provenance, Rules, Withdrawal
 from catalog.store import dossiers, proposals
 from catalog.store.database import Database
 from catalog.store.ledger import Ledger, transaction

@@ -6,13 +6,13 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from catalog.curation.candidate import Action, Rules
+from catalog.curation.candidate import Action
 from catalog.curation.compare import agree, aligned, extended, percent
 from catalog.curation.decide import Follow, Listing, Propose, Withdraw, decide, info_of, link_of, state_of
 from catalog.pricing.hosts import MAKERS, link
 from catalog.pricing.price import Price
 from catalog.pricing.timeline import entry_name
-from catalog.records import Approved, Candidate, Claim, Dossier, Proposal, Provenance, Withdrawal
+from catalog.records import Approved, Candidate, Claim, Dossier, Proposal, Provenance, Rules, Withdrawal
 from catalog.store.ledger import Ledger
 
 FOLLOW_RULE = "rule:follow"
