@@ -58,6 +58,7 @@ class _Rates:
     def price(self, fields: Row, size: str) -> Price | None:
         fields = self._by_what_is_counted(fields)
         self._read(fields)
+        self._fill_media_tiers()
         if "tiered_pricing" in fields:
             self._read_tiers(tables(fields["tiered_pricing"], "tiered_pricing"))
         if block := table(fields.get("off_peak_pricing"), "off_peak_pricing"):
@@ -144,6 +145,16 @@ class _Rates:
         part = _Rates(self.host, self.mode, self.unknown)
         part._read(price_fields(fields))
         return part.rates
+
+    def _fill_media_tiers(self) -> None:
+        """Some rows give a tier for audio alone. Text has no tier then, so its one rate holds there too."""
+        tiered = [rate for rate in self.rates if rate.context_from]
+        if tiered and all(rate.meter.endswith(("_audio", "_image", "_video")) for rate in tiered):
+            tiers = {rate.context_from for rate in tiered if rate.service == STANDARD}
+            stated = {rate.key for rate in self.rates}
+            base = [rate for rate in self.rates if not rate.context_from and METERS[rate.meter].kind == "token"]
+            carried = (replace(rate, context_from=tier) for tier in tiers for rate in base)
+            self.rates += [rate for rate in carried if rate.key not in stated]
 
     def _read_tiers(self, tiers: list[Row]) -> None:
         """A tier's rates replace the row's flat ones."""

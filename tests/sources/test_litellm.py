@@ -229,3 +229,8 @@ def test_an_alias_belongs_to_its_targets_host():
 def test_a_bad_row_is_skipped_alone(fields):
     feed = parse("litellm", {"bad": row(**fields), "m": row()})
     assert (list(prices(feed)), skipped(feed)) == (["acme/m"], [("acme", "bad")])
+
+
+def test_a_tier_for_audio_alone_leaves_text_at_its_one_rate():
+    tier = rates(context_from=200_001, input_audio=4, **FLAT)
+    assert price_for(input_cost_per_audio_token_above_200k_tokens=4e-6) == price(tier, **FLAT)
