@@ -1,9 +1,9 @@
-"""Prices and costs in your own process, from a copy of the catalog that keeps itself fresh."""
+"""Prices and costs in your own process, from a copy of the catalog that keeps itself fresh.
 
-import hashlib
-import logging
+Importing this must be quick, so what only a download or a warning needs is imported there.
+"""
+
 import os
-import tempfile
 import threading
 import time
 import weakref
@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 __all__ = ["BadInput", "Client", "NoPrice", "TokenRefused", "Unreachable"]
 
-log = logging.getLogger(__name__)
 _request: Callable[..., CostRequest] = CostRequest  # its types describe JSON, but the calculator takes objects too
 _CATCH_UP_EVERY = 1.0  # seconds between downloads for a revision that a caller asks for and we lack
 
@@ -181,7 +180,7 @@ class Client:
             # A copy must not hide a revoked token, nor stand in for a revision that it lacks.
             if not saved or isinstance(error, TokenRefused) or (self._pinned or 0) > self.snapshot.revision:
                 raise
-            log.warning("%s Using the copy on disk, which is %d minutes old.", error, self.age.total_seconds() // 60)
+            _warn("%s Using the copy on disk, which is %d minutes old.", error, self.age.total_seconds() // 60)
 
     def _catch_up(self, revision: int) -> int:
         if revision > self.snapshot.revision and time.monotonic() - self._caught_up >= _CATCH_UP_EVERY:
@@ -204,6 +203,12 @@ class Client:
         self._keep_fresh()
 
 
+def _warn(message: str, *values: object) -> None:
+    import logging
+
+    logging.getLogger(__name__).warning(message, *values)
+
+
 def _refresh_until_closed(reference: "weakref.ref[Client]", closed: threading.Event, every: float) -> None:
     while not closed.wait(every) and (client := reference()):
         was_failing = client.last_error is not None
@@ -211,7 +216,7 @@ def _refresh_until_closed(reference: "weakref.ref[Client]", closed: threading.Ev
             client.refresh()
         except Unreachable as error:
             if not was_failing:
-                log.warning("%s Keeping the prices of revision %d.", error, client.revision)
+                _warn("%s Keeping the prices of revision %d.", error, client.revision)
         del client  # so that a client which nobody uses any more is freed, and this thread ends
 
 
@@ -244,7 +249,7 @@ class _Server:
 
     def fetch(self, etag: str, revision: int | None) -> tuple[Snapshot, str, bytes] | None:
         """The snapshot, its ETag and the bytes that may be stored; or None if `etag` still holds."""
-        import httpx  # it takes longer to import than the rest of the client
+        import httpx
 
         try:
             # A connection of its own each time: a pool would be shared with forked processes.
@@ -281,9 +286,11 @@ class _Copy:
     """The last snapshot on disk: its ETag on one line, then its bytes. The file's time is its last confirmation."""
 
     def __init__(self, url: str, folder: str | os.PathLike[str] | bool) -> None:
-        if isinstance(folder, bool):
-            from platformdirs import user_cache_dir
+        import hashlib
 
+        from platformdirs import user_cache_dir
+
+        if isinstance(folder, bool):
             folder = os.environ.get("CATALOG_CACHE_DIR") or user_cache_dir("model-price-catalog", appauthor=False)
         self.path = Path(folder) / f"{hashlib.sha256(url.encode()).hexdigest()[:32]}.snapshot"
 
@@ -296,6 +303,8 @@ class _Copy:
             return None  # there is none yet, or a damaged one, which the next download replaces
 
     def write(self, etag: str, data: bytes) -> None:
+        import tempfile
+
         temporary = None
         try:
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -304,7 +313,7 @@ class _Copy:
                 file.writelines([etag.encode(), b"\n", data])
             Path(temporary).replace(self.path)
         except OSError as error:
-            log.warning("Cannot keep a copy of the catalog in %s: %s", self.path.parent, error)
+            _warn("Cannot keep a copy of the catalog in %s: %s", self.path.parent, error)
             if temporary:
                 with suppress(OSError):
                     Path(temporary).unlink()

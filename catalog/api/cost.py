@@ -57,9 +57,7 @@ async def batch(request: Call, currency: Annotated[str | None, QueryParameter(ma
     if request.headers.get("content-encoding", "identity") != "identity":
         raise BadInput("send the lines uncompressed, or give the compressed file to `catalog cost`")
     advice = "Send it in parts, or use `catalog cost`, which has no such limit."
-    body = await _read(request.receive, MAX_BATCH_BYTES, advice)
-    if max(body.count(b"\n"), body.count(b"\r")) > MAX_BATCH_LINES:
-        raise _TooLarge(f"It has over {MAX_BATCH_LINES:,} lines. {advice}")
+    body = await _read(request.receive, MAX_BATCH_BYTES, advice, MAX_BATCH_LINES)
     # Litestar takes each step of a plain iterator in a thread, so other requests are answered in between.
     lines = as_json_lines(records(service_of(request).snapshot, io.BytesIO(body), code))
     return Stream(lines, media_type=JSON_LINES)
@@ -72,17 +70,23 @@ class _TooLarge(HTTPException):
         super().__init__(extra=[{"key": "body", "message": message}])
 
 
-async def _read(receive: Receive, limit: int, advice: str) -> bytes:
-    parts, size = [], 0
+async def _read(receive: Receive, limit: int, advice: str, max_lines: int = 0) -> bytes:
+    parts, size, lines = [], 0, 0
     while True:
         message = await receive()
         if message["type"] != "http.request":
             raise BadInput("the connection was closed before the body was complete")
-        parts.append(message.get("body", b""))
-        if (size := size + len(parts[-1])) > limit:
+        parts.append(part := message.get("body", b""))
+        if (size := size + len(part)) > limit:
             raise _TooLarge(f"It is larger than {limit // 2**20} MiB. {advice}")
+        if max_lines and (lines := lines + _line_ends(part)) > max_lines:
+            raise _TooLarge(f"It has over {max_lines:,} lines. {advice}")
         if not message.get("more_body"):
             return b"".join(parts)
+
+
+def _line_ends(part: bytes) -> int:
+    return max(part.count(b"\n"), part.count(b"\r") if b"\r" in part else 0)
 
 
 HANDLERS = [cost, batch]

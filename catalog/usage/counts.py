@@ -109,6 +109,6 @@ def _quantity(meter: str, value: Any) -> Quantity:
         check_amount(number)
         if number <= MAX_COUNT and (number == int(number) or not whole):
             return int(number) if number == int(number) else EXACT.plus(number)
-    except (msgspec.ValidationError, BadInput):
+    except ValueError:
         pass
     raise BadInput(f"usage.{meter} must be a {'whole ' if whole else ''}number from 0 to {MAX_COUNT:,}")

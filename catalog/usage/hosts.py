@@ -30,6 +30,7 @@ class Rules(Struct, frozen=True):
 
 
 _FAST = {"fast": "priority"}
+_GRPC = {"service_tier_default": "standard", "service_tier_priority": "priority"}
 _GOOGLE = Rules(reasoning="only_in_total", search_per_prompt=("gemini-1", "gemini-2"))
 
 DEFAULT = Rules()
@@ -45,5 +46,5 @@ RULES = {
     "openrouter": Rules(router=True, writes_overlap=("google/gemini",), always_searches=("perplexity/",)),
     "perplexity": Rules(reasoning="apart", cost_rounding=Decimal("1e-5")),
     "requesty": Rules(upstream_dropped=True),
-    "xai": Rules(reasoning="in_total", zero_ticks_are_real=True),
+    "xai": Rules(reasoning="in_total", services=_GRPC, zero_ticks_are_real=True),
 }

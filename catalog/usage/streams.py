@@ -9,6 +9,7 @@ import msgspec
 
 from catalog.pricing.errors import BadInput
 from catalog.usage.dialects import as_dict
+from catalog.usage.dialects.google import camel_case
 
 Json = dict[str, Any]
 
@@ -16,7 +17,7 @@ _decode = msgspec.json.Decoder(float_hook=Decimal).decode
 _LINE_END = re.compile("\r\n|\r|\n")  # `splitlines` would also split at characters that JSON text may hold
 _DONE: Json = {"type": "[DONE]"}
 _TERMINAL = ("response.completed", "response.incomplete", "response.failed", "response.done")
-_USAGE = ("usage", "usageMetadata", "usage_metadata")
+_USAGE = ("usage", "usageMetadata")
 _KEPT = ("model", "provider", "service_tier", "created", "usage_breakdown", "modelVersion", "createTime", "stopReason")
 
 
@@ -24,10 +25,9 @@ def assemble(stream: str | bytes | Iterable[Any]) -> Json:
     """Server-sent events, JSON Lines or a JSON array, or the events themselves. Without a final usage, it has none."""
     if isinstance(stream, bytes):
         stream = stream.decode(errors="replace")
-    events = _parse(stream) if isinstance(stream, str) else map(as_dict, stream)
     whole = _Response()
     try:
-        for event in events:
+        for event in _parse(stream) if isinstance(stream, str) else map(as_dict, stream):
             whole.take(event)
     except (AttributeError, TypeError, KeyError):
         raise BadInput("the stream is unreadable: one of its events has a shape that no provider sends") from None
@@ -48,7 +48,7 @@ class _Response:
         if event is _DONE:
             self.final = self.final or "choices" in self.body
         elif kind is None:
-            self._chunk(event)
+            self._chunk(event["data"] if event.keys() == {"data"} else event)  # Mistral's SDK wraps its chunks
         elif kind == "message_start":
             self.body = {**event["message"]}
         elif kind == "message_delta":
@@ -66,6 +66,8 @@ class _Response:
 
     def _chunk(self, chunk: Json) -> None:
         """OpenAI's chat, Gemini and Bedrock, whose events have no type."""
+        if "usage_metadata" in chunk:
+            chunk = camel_case(chunk)
         chunk = {**chunk, **(chunk.get("messageStop") or {})}
         if "usage" in (metadata := chunk.get("metadata") or {}):
             chunk = metadata

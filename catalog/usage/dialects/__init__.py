@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from msgspec import ValidationError, convert
+from msgspec import convert
 
 from catalog.pricing.errors import BadInput
 from catalog.usage.counts import Call, Dialect, Usage
@@ -45,7 +45,7 @@ def read_response(response: Any, rules: Rules, name: str | None = None) -> Call:
     if type(response) is not dict:
         response = as_dict(response)
     if (usage := response.get("usage")) is not None:
-        dialect = _recognise(usage, response) if name is None else _named(name)
+        dialect = _named(name) if name else _recognise(usage, response)
     elif (usage := response.get("usageMetadata")) is not None:
         dialect = google.GENERATE_CONTENT
     elif (usage := response.get("usage_metadata")) is not None:
@@ -56,7 +56,7 @@ def read_response(response: Any, rules: Rules, name: str | None = None) -> Call:
         return _without_usage(response)
     try:
         body: Any = convert(response, dialect.shape)
-    except ValidationError:
+    except ValueError:
         body = _convert_leniently(response, dialect)
     call = dialect.read(body, rules)
     call.raw, counts = usage, call.usage
@@ -68,7 +68,7 @@ def read_response(response: Any, rules: Rules, name: str | None = None) -> Call:
             call.flags.append("zero_prompt")
         elif counts.output is not None:
             call.flags.append("count_missing")
-    if name is not None:
+    if name:
         _check_dialect(name, call, response)
     return call
 
@@ -77,7 +77,7 @@ def _convert_leniently(response: dict[str, Any], dialect: Dialect) -> Any:
     """Some hosts and SDKs write a count as 12.0 or "12"."""
     try:
         return convert(response, dialect.shape, strict=False)
-    except ValidationError as error:
+    except ValueError as error:
         raise BadInput(f"the response is unreadable: {error}") from None
 
 
