@@ -28,8 +28,9 @@ from tests.support import SHARED
 Json = dict[str, Any]
 Peer = Callable[[Json], Json]  # a line of a log, to its total and whatever else the peer tells
 
-LINES, ROUNDS = 50_000, 5
-PASSES = 15  # so that a turn of ours lasts about as long as a peer's, and noise hits both alike
+ROUNDS = 5
+# The best of short turns dodges more noise than the best of long ones, so ours and a peer's last about as long.
+LINES, PEER_LINES, PASSES = 50_000, 5_000, 15
 _GENAI_HOSTS = {"amazon-bedrock": "aws", "google-vertex": "google", "xai": "x-ai"}
 _GENAI_FLAVOURS = {"openai-chat": "chat", "openai-responses": "responses", "openai-embeddings": "embeddings"}
 _LITELLM_HOSTS = {"amazon-bedrock": "bedrock", "google": "gemini", "google-vertex": "vertex_ai", "alibaba": "dashscope"}
@@ -131,14 +132,15 @@ def _compare(
 
     def theirs_on_a_log() -> None:
         output = io.StringIO()
-        for line in map(json.loads, texts):
+        for line in map(json.loads, islice(cycle(texts), PEER_LINES)):
             usage = line["response"].get("usage") or line["response"].get("usageMetadata")
             record = _described(peer(line)) | {"host": line["host"], "labels": line["labels"], "raw_usage": usage}
             output.write(json.dumps(record, default=str) + "\n")
 
-    def batch() -> bytes:
+    def batch() -> list[bytes]:
         headers = {"Authorization": f"Bearer {token}"} if token else {}
-        return http.post(f"{url}/v1/cost/batch", content=body, headers=headers).raise_for_status().content
+        with http.stream("POST", f"{url}/v1/cost/batch", content=body, headers=headers) as answer:
+            return list(answer.raise_for_status().iter_raw())
 
     def command(path: Path) -> Path:
         with (scratch / "costs.jsonl").open("wb") as output:
@@ -146,15 +148,15 @@ def _compare(
         return scratch / "costs.jsonl"
 
     with httpx.Client(timeout=120, trust_env=False) as http:
-        for output in (batch(), command(log).read_bytes()):
+        for output in (b"".join(batch()), command(log).read_bytes()):
             totals = [Decimal(json.loads(record)["total"]) for record in output.splitlines()]
             assert totals == list(islice(cycle(total for _, total in shared), LINES))
         ours, theirs = _best(ours_in_process, lambda: [peer(line) for line in lines], rounds=3 * ROUNDS)
         yield "Client.cost", 15, ours / len(lines) / PASSES, theirs / len(lines)
         theirs, served, full, start = _best(theirs_on_a_log, batch, lambda: command(log), lambda: command(empty))
-    yield "/v1/cost/batch, per record", 10, served / LINES, theirs / len(lines)
+    yield "/v1/cost/batch, per record", 10, served / LINES, theirs / PEER_LINES
     # The peers' start is not counted either.
-    yield "catalog cost, per record", 10, (full - start) / LINES, theirs / len(lines)
+    yield "catalog cost, per record", 10, (full - start) / LINES, theirs / PEER_LINES
 
 
 def _memory(url: str, calls: list[tuple[Json, str, Decimal]], scratch: Path) -> Iterable[Result]:

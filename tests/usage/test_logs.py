@@ -93,6 +93,12 @@ def test_a_log_as_people_save_it(priced, tmp_path, save):
     assert priced.run("cost", tmp_path / "calls").stdout == priced.run("cost", "-", input=clean).stdout
 
 
+def test_counts_that_were_logged_with_a_point_or_as_text(priced):
+    lines = (line(chat(1000.0, 1000.0)), line(chat(usage={"prompt_tokens": "1000"})), line(chat(1000.5)))
+    records = parsed(priced.run("cost", "-", input=log_of(*lines), code=1).stdout)
+    assert [record.get("total") for record in records] == ["0.012", "0.012", None]
+
+
 def test_a_gzip_file_that_was_cut_short_says_so(priced):
     data = gzip.compress(log_of(*[line(n=n) for n in range(500)]))[:-100]
     first, *_, last = parsed(priced.run("cost", "-", input=data, code=1).stdout)

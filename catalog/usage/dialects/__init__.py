@@ -1,6 +1,7 @@
 """Reading a provider's response. Its shape selects the dialect, and the host's rules settle the rest."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 from msgspec import convert
@@ -76,9 +77,20 @@ def read_response(response: Any, rules: Rules, name: str | None = None) -> Call:
 def _convert_leniently(response: dict[str, Any], dialect: Dialect) -> Any:
     """Some hosts and SDKs write a count as 12.0 or "12"."""
     try:
-        return convert(response, dialect.shape, strict=False)
+        return convert(_whole_numbers(response, 8), dialect.shape, strict=False)
     except ValueError as error:
         raise BadInput(f"the response is unreadable: {error}") from None
+
+
+def _whole_numbers(value: Any, depth: int) -> Any:
+    """JSON's 12.0 arrives as a Decimal, which msgspec does not take for an integer as it does a float."""
+    if depth and isinstance(value, dict):
+        return {key: _whole_numbers(item, depth - 1) for key, item in value.items()}
+    if depth and isinstance(value, list):
+        return [_whole_numbers(item, depth - 1) for item in value]
+    if isinstance(value, Decimal) and value.is_finite() and value.adjusted() < 15 and value == int(value):
+        return int(value)
+    return value
 
 
 def as_dict(response: Any) -> dict[str, Any]:
