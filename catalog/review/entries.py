@@ -12,6 +12,7 @@ from catalog.curation.compare import describe
 from catalog.pricing import browse
 from catalog.pricing.errors import NoPrice
 from catalog.pricing.feed import EntryKey
+from catalog.pricing.hosts import MAKERS
 from catalog.pricing.lookup import entry_named
 from catalog.pricing.snapshot import Snapshot
 from catalog.pricing.timeline import Alias, Entry, Timeline, alias_at
@@ -43,6 +44,7 @@ class Step(Struct):
 def search(request: Call) -> Response[str]:
     query, snapshot, now = query_of(request), service_of(request).refresh(), utcnow()
     found = browse.search(snapshot, query["host"], query["q"])
+    found = sorted(found, key=lambda entry: entry.host not in MAKERS)  # a maker's own price before its resellers'
     page = paging.Paging.of(query.number("page"), len(found))
     return render(
         request,
@@ -126,11 +128,12 @@ def _near(snapshot: Snapshot, query: Form, error: NoPrice) -> list[EntryKey]:
 
 
 def _cheapest_first(entries: Iterable[Entry], now: datetime) -> list[EntryView]:
-    """Those with a price, within each currency, by the mix of tokens that the comparison of hosts uses."""
+    """Within each currency, by the mix of tokens that the comparison of hosts uses. Unlisted ones come last."""
 
     def order(view: EntryView) -> tuple[object, ...]:
         costs = [view.rates[meter] * tokens for meter, tokens in browse.DEFAULT_MIX.items() if meter in view.rates]
-        return (view.currency != "USD", view.currency, sum(costs) if costs else _LAST, view.host, view.model)
+        cost = sum(costs) if costs else _LAST
+        return (view.status == "unlisted", view.currency != "USD", view.currency, cost, view.host, view.model)
 
     return sorted((entry_view(entry, now) for entry in entries if entry.timeline.versions), key=order)
 

@@ -39,6 +39,9 @@ def ago(at: datetime) -> str:
 
 
 def step(fraction: Decimal) -> str:
+    """A signed percentage, without decimals from 100% up."""
+    if fraction.is_finite() and fraction >= 1:
+        return f"{fraction * 100:+,.0f}%"
     return percent(fraction, "+").replace("-", "−")
 
 
