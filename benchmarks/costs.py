@@ -8,9 +8,7 @@ import json
 import logging
 import os
 import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from decimal import Decimal
@@ -20,7 +18,7 @@ from typing import Any
 
 import httpx
 
-from benchmarks.common import Result
+from benchmarks.common import CATALOG, Result, best_of, process, python, timed
 from catalog import Client
 from catalog.pricing.times import moment
 from tests.support import SHARED
@@ -34,13 +32,11 @@ LINES, PEER_LINES, PASSES = 50_000, 5_000, 15
 _GENAI_HOSTS = {"amazon-bedrock": "aws", "google-vertex": "google", "xai": "x-ai"}
 _GENAI_FLAVOURS = {"openai-chat": "chat", "openai-responses": "responses", "openai-embeddings": "embeddings"}
 _LITELLM_HOSTS = {"amazon-bedrock": "bedrock", "google": "gemini", "google-vertex": "vertex_ai", "alibaba": "dashscope"}
-_PEAK = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True); "
-_PEAK += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
 
 
-def run(url: str, database_url: str) -> list[Result]:
+def run(url: str) -> list[Result]:
     client = Client(url, refresh_every=None, cache_dir=False)
-    calls = _priced_calls(client)
+    calls = priced_calls(client)
     leads: dict[str, Result] = {}
     with tempfile.TemporaryDirectory() as scratch:
         for name, peer in (("genai-prices", _genai_prices()), ("LiteLLM", _litellm())):
@@ -52,7 +48,7 @@ def run(url: str, database_url: str) -> list[Result]:
         return [*leads.values(), *_memory(url, calls, Path(scratch)), _import_time()]
 
 
-def _priced_calls(client: Client) -> list[tuple[Json, str, Decimal]]:
+def priced_calls(client: Client, least: int = 500) -> list[tuple[Json, str, Decimal]]:
     """Each recorded call that has a price, as a line of a log, with its dialect and total."""
     found = []
     for recording in map(json.loads, (SHARED / "usage" / "bodies.jsonl").read_text().splitlines()):
@@ -63,7 +59,7 @@ def _priced_calls(client: Client) -> list[tuple[Json, str, Decimal]]:
             if answer.total is not None:
                 found.append((named | {"labels": {"source": recording["source"]}}, recording["dialect"], answer.total))
                 break
-    assert len(found) > 500, "the catalog does not hold the replayed captures"
+    assert len(found) > least, "the catalog does not hold the replayed captures"
     return found
 
 
@@ -79,6 +75,10 @@ def _shared(calls: list[tuple[Json, str, Decimal]], peer: Peer) -> list[tuple[Js
                     break
     assert len(shared) > 200 and agreeing > len(shared) / 2, "the peer is not doing the same work"
     return shared
+
+
+def shared_with_genai_prices(calls: list[tuple[Json, str, Decimal]]) -> list[tuple[Json, Decimal]]:
+    return _shared(calls, _genai_prices())
 
 
 def _genai_prices() -> Peer:
@@ -124,7 +124,7 @@ def _compare(
     log, empty = scratch / "calls.jsonl", scratch / "empty.jsonl"
     log.write_text("".join(islice(cycle(texts), LINES)))
     empty.touch()
-    body, token = log.read_bytes(), os.environ.get("CATALOG_TOKEN")
+    body = log.read_bytes()
 
     def ours_in_process() -> None:
         for line in lines * PASSES:
@@ -138,8 +138,7 @@ def _compare(
             output.write(json.dumps(record, default=str) + "\n")
 
     def batch() -> list[bytes]:
-        headers = {"Authorization": f"Bearer {token}"} if token else {}
-        with http.stream("POST", f"{url}/v1/cost/batch", content=body, headers=headers) as answer:
+        with http.stream("POST", f"{url}/v1/cost/batch", content=body) as answer:
             return list(answer.raise_for_status().iter_raw())
 
     def command(path: Path) -> Path:
@@ -171,25 +170,21 @@ def _memory(url: str, calls: list[tuple[Json, str, Decimal]], scratch: Path) -> 
                     line = line | {"response": line["response"] | {"usage": usage}}
                 file.write(json.dumps(line | {"labels": {"unit": f"task-{number}"}}) + "\n")
         for work, found in peaks.items():
-            # A small process in between, since a child's peak starts from its parent's size.
-            measure = [sys.executable, "-c", _PEAK, *_command(url, log), *work.split()[2:]]
-            found.append(int(subprocess.run(measure, capture_output=True, check=True).stdout) / 1024)
+            found.append(process(*_command(url, log), *work.split()[2:]).megabytes)
     for work, (short, long) in peaks.items():
         title = f"{work}: peak memory for a million lines, beside 100,000"
-        yield Result(title, long, short, "MB", long / short, "at most 1.1x", long <= 1.1 * short)
+        yield Result.at_most(title, long, short, "MB", 1.1)
 
 
 def _import_time() -> Result:
-    def importing(statement: str) -> Callable[[], object]:
-        return lambda: subprocess.run([sys.executable, "-c", statement], check=True)
-
-    ours, theirs = _best(importing("from catalog import Client"), importing("import genai_prices"))
-    title = "from catalog import Client, beside genai-prices"
-    return Result(title, ours / 1000, theirs / 1000, "ms", ours / theirs, "at most 0.5x", ours <= theirs / 2)
+    ours, theirs = best_of(2 * ROUNDS, python("from catalog import Client"), python("import genai_prices"))
+    return Result.at_most(
+        "`from catalog import Client`, beside `import genai_prices`", ours.seconds, theirs.seconds, "s", 0.5
+    )
 
 
 def _command(url: str, log: Path) -> list[str]:
-    return [sys.executable, "-m", "catalog", "cost", str(log), "--url", url]
+    return [*CATALOG, "cost", str(log), "--url", url]
 
 
 def _best(*works: Callable[[], object], rounds: int = ROUNDS) -> list[float]:
@@ -197,7 +192,5 @@ def _best(*works: Callable[[], object], rounds: int = ROUNDS) -> list[float]:
     best = [float("inf")] * len(works)
     for _ in range(rounds):
         for position, work in enumerate(works):
-            start = time.perf_counter()
-            work()
-            best[position] = min(best[position], (time.perf_counter() - start) * 1e6)
+            best[position] = min(best[position], timed(work) * 1e6)
     return best

@@ -1,24 +1,25 @@
 """Costs of calls."""
 
 import io
+from collections.abc import Iterator
 from typing import Annotated
 
 import msgspec
 from anyio import to_thread
 from litestar import Response, post
-from litestar.exceptions import HTTPException
 from litestar.params import QueryParameter
 from litestar.response import Stream
 
 from catalog.api.common import Call, service_of, snapshot_at
 from catalog.api.gate import Receive, Scope
 from catalog.api.openapi import documented, inline_schema
+from catalog.api.problems import TooLarge
 from catalog.pricing.errors import BadInput
 from catalog.pricing.money import to_json
 from catalog.pricing.price import currency_code
 from catalog.service import Service
 from catalog.usage import Cost, CostRequest, cost_of, decode_request
-from catalog.usage.log import as_json_lines, records
+from catalog.usage.log import Record, as_json_lines, records
 from catalog.usage.request import MAX_BYTES
 
 JSON_LINES = "application/x-ndjson"
@@ -32,7 +33,10 @@ async def answer(service: Service, scope: Scope, receive: Receive) -> bytes:
     quick = len(body) < _QUICK
     request = decode_request(body) if quick else await to_thread.run_sync(decode_request, body)
     snapshot = service.snapshot if request.revision is None else await snapshot_at(service, request.revision)
-    return to_json(cost_of(snapshot, request) if quick else await to_thread.run_sync(cost_of, snapshot, request))
+    found = cost_of(snapshot, request) if quick else await to_thread.run_sync(cost_of, snapshot, request)
+    if found.model:
+        service.count(found.host, found.model, found.upstream)
+    return to_json(found)
 
 
 @post(
@@ -59,15 +63,20 @@ async def batch(request: Call, currency: Annotated[str | None, QueryParameter(ma
     advice = "Send it in parts, or use `catalog cost`, which has no such limit."
     body = await _read(request.receive, MAX_BATCH_BYTES, advice, MAX_BATCH_LINES)
     # Litestar takes each step of a plain iterator in a thread, so other requests are answered in between.
-    lines = as_json_lines(records(service_of(request).snapshot, io.BytesIO(body), code))
-    return Stream(lines, media_type=JSON_LINES)
+    service = service_of(request)
+    return Stream(
+        as_json_lines(_counted(service, records(service.snapshot, io.BytesIO(body), code))), media_type=JSON_LINES
+    )
 
 
-class _TooLarge(HTTPException):
-    status_code = 413
-
-    def __init__(self, message: str) -> None:
-        super().__init__(extra=[{"key": "body", "message": message}])
+def _counted(service: Service, found: Iterator[Record]) -> Iterator[Record]:
+    """A batch counts as one lookup of each of its models."""
+    seen = set()
+    for record in found:
+        if type(record) is Cost and record.model and (key := (record.host, record.model, record.upstream)) not in seen:
+            seen.add(key)
+            service.count(*key)
+        yield record
 
 
 async def _read(receive: Receive, limit: int, advice: str, max_lines: int = 0) -> bytes:
@@ -78,9 +87,9 @@ async def _read(receive: Receive, limit: int, advice: str, max_lines: int = 0) -
             raise BadInput("the connection was closed before the body was complete")
         parts.append(part := message.get("body", b""))
         if (size := size + len(part)) > limit:
-            raise _TooLarge(f"It is larger than {limit // 2**20} MiB. {advice}")
+            raise TooLarge(f"The body is larger than {limit // 2**20} MiB. {advice}")
         if max_lines and (lines := lines + _line_ends(part)) > max_lines:
-            raise _TooLarge(f"It has over {max_lines:,} lines. {advice}")
+            raise TooLarge(f"The body has over {max_lines:,} lines. {advice}")
         if not message.get("more_body"):
             return b"".join(parts)
 

@@ -11,7 +11,13 @@ from catalog.pricing.errors import BadInput, NoPrice
 from catalog.records import Conflict, DatabaseDown, NotFound
 
 MEDIA_TYPE = "application/problem+json"
-_STATUSES: dict[type[Exception], int] = {BadInput: 400, NotFound: 404, Conflict: 409}
+
+
+class TooLarge(Exception):
+    """A body past its route's limit."""
+
+
+_STATUSES: dict[type[Exception], int] = {BadInput: 400, NotFound: 404, Conflict: 409, TooLarge: 413}
 
 
 class Problem(Struct, omit_defaults=True):
@@ -52,5 +58,5 @@ def _framework_detail(error: HTTPException) -> str:
     if error.status_code == 404:
         return "There is no such route. /schema/openapi.json lists them."
     if error.status_code == 413:
-        return "The body is larger than this route accepts."
+        return "The body is larger than 1 MiB."
     return error.detail

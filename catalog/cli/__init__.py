@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from catalog.cli import check, export, prices, review, serve, sync, tokens
+from catalog.cli import check, cost, export, prices, review, serve, sync, tokens
 from catalog.pricing.errors import BadInput, NoPrice
 from catalog.records import Conflict, DatabaseDown, NotFound
 
@@ -47,6 +47,7 @@ for _command in (
     prices.price,
     prices.history,
     prices.compare,
+    cost.cost,
     check.check,
     check.lock,
     export.export,

@@ -9,9 +9,9 @@ from typing import IO, TYPE_CHECKING, Any
 
 import click
 
-from catalog.cli.common import local_snapshot, print_json, print_table, say
+from catalog.cli.common import local_snapshot, print_json, print_table, say, url_option
 from catalog.csv_cells import safe_cell
-from catalog.options import plural
+from catalog.options import one_line, plural
 from catalog.pricing.money import plain
 from catalog.pricing.price import currency_code
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("file", type=click.File("rb"))
-@click.option("--url", envvar="CATALOG_URL", help="A running catalog. Default: CATALOG_URL, or else the database.")
+@url_option
 @click.option("--summary", is_flag=True, help="Print totals by model, not a record for each line.")
 @click.option("--by", metavar="LABEL", multiple=True, help="Summarise by this label. It can be repeated.")
 @click.option(
@@ -101,7 +101,7 @@ def _watched(records: Iterable["Record"], statuses: Counter[str]) -> Iterator["R
         if isinstance(record, BadLine):
             statuses["error"] += 1
             if statuses["error"] <= 5:
-                say(f"Line {record.line}: {''.join(filter(str.isprintable, record.error))}")
+                say(f"Line {record.line}: {one_line(record.error)}")
         elif record.total is None:
             statuses[record.status] += 1
         yield record

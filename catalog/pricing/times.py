@@ -16,10 +16,11 @@ def moment(value: When) -> datetime:
     """A bare date means 00:00 UTC, and a time without a zone means UTC."""
     try:
         if isinstance(value, str):
+            text = value
             try:
-                value = datetime.fromisoformat(f"{value}T00Z" if len(value) == 10 else value)
+                value = datetime.fromisoformat(f"{text}T00Z" if len(text) == 10 else text)
             except ValueError:
-                value = _forgiving(value)
+                value = _forgiving(text)
         elif not isinstance(value, datetime):
             return datetime(value.year, value.month, value.day, tzinfo=UTC)
         if value.tzinfo is UTC:

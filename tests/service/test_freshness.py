@@ -57,6 +57,12 @@ def test_an_overdue_change_only_warns_until_the_price_is_in_use(fresh):
     assert findings(fresh, "--url", http.base_url) == findings(fresh)
 
 
+@pytest.mark.parametrize("route", ["/v1/cost", "/v1/cost/batch"])
+def test_asking_for_a_cost_is_use_too(fresh, route):
+    fresh.serve().post(route, json={"host": "acme", "model": "m", "usage": {"input": 1}})
+    eventually(lambda: findings(fresh) == [("fail", "change_overdue", "acme/m")])
+
+
 def test_a_named_host_is_in_use(fresh):
     fresh.env["CATALOG_HOSTS"] = "acme"
     assert findings(fresh) == [("fail", "change_overdue", "acme/m")]
