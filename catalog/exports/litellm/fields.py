@@ -87,8 +87,13 @@ def price_fields(price: Price, provider: str, mode: str, is_claude: bool) -> Row
     for (service, tier), card in found.items():
         if service in _SERVICES:
             suffix = _above(tier, provider) + _SERVICES[service]
+            repeated = _repeated(found, tier)
             for meter, amount in _complete(card, meters).items():
-                if meter in NAMES and (not suffix or METERS[meter].kind == "token" or amount != base.get(meter)):
+                if (
+                    meter in NAMES
+                    and meter not in repeated
+                    and (not suffix or METERS[meter].kind == "token" or amount != base.get(meter))
+                ):
                     fields[NAMES[meter] + suffix] = _each(meter, amount)
     fields |= _variants(found[STANDARD, 0]) | _multipliers(price, found, is_claude)
     if price.windows:
@@ -124,6 +129,13 @@ def _complete(card: Card, meters: set[str]) -> Amounts:
         for meter, amount in amounts.items()
         if amount is not None and (meter in card.rates or meter not in GENERATED_MEDIA)
     }
+
+
+def _repeated(found: Cards, tier: int) -> set[str]:
+    """The meters to leave out of a tier that is for media alone: LiteLLM would prefer them to their flex rates."""
+    pairs = [(found.get((service, 0)), card) for (service, start), card in found.items() if tier and start == tier]
+    moved = {m for base, card in pairs for m, amount in card.rates.items() if not base or base.rates.get(m) != amount}
+    return set(METERS) - moved if pairs and moved.isdisjoint(("input", "output")) else set()
 
 
 def _each(meter: str, amount: Decimal) -> Decimal:
