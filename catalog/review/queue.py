@@ -124,8 +124,7 @@ def _row(item: Item, snapshot: Snapshot) -> Row:
 
 def _ticked(query: Form, form: Form, items: list[Item]) -> set[int]:
     sent = set(form.every("id"))
-    shown = (item.proposal for item in items)
-    return {p.id for p in shown if str(p.id) in sent or (query["tick"] and not p.candidate.alone)}
+    return {item.proposal.id for item in items if query["tick"] or str(item.proposal.id) in sent}
 
 
 HANDLERS = [queue, decide_many]

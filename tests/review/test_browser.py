@@ -121,6 +121,7 @@ def test_ticked_rows_are_counted_and_leave_suspects_out(catalog, new_page):
     page = enter(new_page(), catalog, api, "/queue")
     page.get_by_label("Tick this page").check()
     page.get_by_label("Tick acme b").uncheck()
+    expect(page.get_by_role("button", name="Reject 3 ticked")).to_be_enabled()
     click(page, "Approve 2 ticked")
     assert set(open_ids(api)) == {"b", "zero"}
 

@@ -57,11 +57,11 @@ if (tickAll) {
       count.closest("button").disabled = !counts[count.dataset.count];
     }
     document.querySelector(".with-ticks").hidden = !counts.reject;
-    tickAll.checked = counts.approve > 0 && counts.approve === inBulk.length;
+    tickAll.checked = counts.reject === boxes.length;
     tickAll.indeterminate = counts.reject > 0 && !tickAll.checked;
   };
   tickAll.addEventListener("change", () => {
-    (tickAll.checked ? inBulk : boxes).forEach((box) => (box.checked = tickAll.checked));
+    boxes.forEach((box) => (box.checked = tickAll.checked));
     recount();
   });
   boxes.forEach((box) => box.addEventListener("change", recount));
