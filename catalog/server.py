@@ -59,7 +59,7 @@ def serve(ip: str, port: int, workers: int, sync: bool) -> None:
 
 
 def _load_app(local_listener: bool, parent: int) -> Callable[..., object]:
-    from catalog.api.app import create_app
+    from catalog.app import create_app
     from catalog.service import Service
 
     logger()

@@ -15,7 +15,7 @@ import uvicorn
 from click.testing import CliRunner
 
 from catalog import registry
-from catalog.api.app import create_app
+from catalog.app import create_app
 from catalog.cli import main
 from catalog.service import Service
 from catalog.settings import Settings

@@ -36,10 +36,10 @@ def grade(
         return "conflict", f"{leader.source} is contradicted: {'; '.join(_objection(price, c) for c in opponents)}."
     if not allies and not listed_alike:
         return "single", f"Only {leader.source} says so."
-    # A source that is silent about the rate that jumped confirms the rest of the price, not the jump.
-    for move in unconfirmed:
-        if move.relative and abs(move.relative) > threshold:
-            return "single", f"The sources agree where they overlap, but only one states the new {move.rate.label}."
+    # A source that is silent about every rate that jumped confirms the rest of the price, not the jump.
+    jumps = [move for move in moves if move.relative and abs(move.relative) > threshold]
+    if jumps and all(jump in unconfirmed for jump in jumps):
+        return "single", f"The sources agree where they overlap, but only one states the new {jumps[0].rate.label}."
     if allies:
         return "confirmed", f"{' and '.join(claim.source for claim in (leader, *allies))} agree."
     return "confirmed", f"{leader.source} agrees with OpenRouter's listing of the same model."

@@ -6,6 +6,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from catalog.curation.compare import describe
 from catalog.curation.settle import ANNOUNCEMENT_RULE, Curator, overruling
 from catalog.options import plural
 from catalog.pricing.errors import BadInput
@@ -91,7 +92,8 @@ class Review:
         with self._curating(note) as curator:
             dossier, proposal = _open_proposal(curator.ledger, number)
             curator.ledger.close(dossier, proposal, "rejected", self.by, note)
-            return self._finish(curator, dossier, "reject", f"Rejected proposal {number}", note)
+            summary = f"Rejected proposal {number}: {describe(None, proposal.candidate.price)}"
+            return self._finish(curator, dossier, "reject", summary, note)
 
     def reject_many(self, numbers: Iterable[int], note: str = "") -> BulkOutcome:
         with self._curating(note) as curator:

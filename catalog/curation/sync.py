@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from catalog.curation.readings import Reading
 from catalog.curation.settle import Curator
 from catalog.curation.summary import Summary
-from catalog.options import plural
 from catalog.pricing.exchange import rates_text
 from catalog.pricing.feed import EntryKey, Feed, Quote
 from catalog.pricing.times import EPOCH, midnight
@@ -71,7 +70,7 @@ def apply(
             curator.cross_checks,
             [state.name for state, outcome in results if outcome == "failed" and state.name not in failing],
         )
-        read = plural(len(results) - len(summary.failed), "source")
+        read = ", ".join(state.name for state, outcome in results if outcome != "failed") or "no source"
         errors = "; ".join(f"{state.name} failed: {state.error}" for state in summary.failed)
         ledger.log(by, "sync", f"Read {read}: {summary.headline}", errors)
     return summary

@@ -25,6 +25,7 @@ MAKERS = {
     "xiaomi": "xiaomi",
     "zai": "z-ai",
 }
+LARGEST_MAKERS = frozenset({"anthropic", "deepseek", "google", "openai", "xai"})
 
 _SEPARATORS = re.compile(r"[._ ]")
 

@@ -177,11 +177,15 @@ def near(wanted: str, names: list[str]) -> tuple[str, ...]:
     from rapidfuzz import fuzz, process, utils  # only a miss pays for this import
 
     wanted = wanted[:100]
-    alike = process.extract(
-        wanted, names, scorer=fuzz.token_set_ratio, processor=utils.default_process, limit=20, score_cutoff=70
-    )
-    closest = sorted((name for name, _, _ in alike if name != wanted), key=lambda name: -fuzz.ratio(wanted, name))
-    return tuple(closest[:5])
+    # A slip of the finger, or a word more or less.
+    alike = {
+        name
+        for scorer in (fuzz.ratio, fuzz.token_set_ratio)
+        for name, _, _ in process.extract(
+            wanted, names, scorer=scorer, processor=utils.default_process, score_cutoff=70
+        )
+    }
+    return tuple(sorted(alike - {wanted}, key=lambda name: (-fuzz.ratio(wanted, name), name))[:5])
 
 
 def _upstreams(

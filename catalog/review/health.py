@@ -1,18 +1,20 @@
 """How each source is doing."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 from sqlalchemy import Connection
 
 from catalog import registry
+from catalog.freshness.report import Question
+from catalog.options import duration
 from catalog.pricing.times import utcnow
 from catalog.settings import Settings
 from catalog.store import sources
 from catalog.store.sources import SourceState
 
-STALE_AFTER = timedelta(hours=48)
+STALE_AFTER = duration(Question().max_age)
 Status = Literal["failed", "stale", "waiting", "fresh", "off"]
 _WORST_FIRST: tuple[Status, ...] = ("failed", "stale", "waiting", "fresh", "off")
 

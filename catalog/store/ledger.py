@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from sqlalchemy import Connection, Table, bindparam, func, select
 
 from catalog.pricing.feed import EntryKey
-from catalog.pricing.hosts import MAKERS
+from catalog.pricing.hosts import LARGEST_MAKERS, MAKERS
 from catalog.pricing.price import Price
 from catalog.pricing.timeline import State
 from catalog.pricing.times import utcnow
@@ -270,8 +270,9 @@ class Ledger:
 
 def _harm(host: str, candidate: Candidate) -> float:
     """The queue's order: a served price in doubt before a missing one, makers first, then doubt and size."""
+    reach = 100 * ((host in MAKERS) + (host in LARGEST_MAKERS))
     doubt = {"suspect": 20, "conflict": 10}.get(candidate.grade, 0)
     if candidate.kind == "new":
         # Nothing wrong is served yet, and most suspect newcomers are a subscription's zeros, which harm nobody.
-        return 100 * (host in MAKERS) + (-doubt if candidate.grade == "suspect" else doubt)
-    return 1000 + 100 * (host in MAKERS) + doubt + 9 * float(min(candidate.deviation or 0, 5))
+        return reach + (-doubt if candidate.grade == "suspect" else doubt)
+    return 1000 + reach + doubt + 9 * float(min(candidate.deviation or 0, 5))

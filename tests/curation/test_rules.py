@@ -68,6 +68,8 @@ def test_a_source_that_is_silent_on_a_jump_does_not_confirm_it(lab):
     lab.start(a=2, b=price(input=2, output=10, cache_write_1h=4))
     lab.sync(b=price(input=2, output=10, cache_write_1h=12))
     assert lab.proposal.candidate.grade == "single"
+    lab.sync(a=6, b=price(input=6, output=10, cache_write_1h=12))
+    assert lab.proposal.candidate.grade == "confirmed"
 
 
 def test_fault_38_zeros_are_suspect_unless_called_free_and_say_nothing_of_other_hosts(lab):

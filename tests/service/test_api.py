@@ -38,6 +38,8 @@ def test_a_miss_or_a_bad_question_says_why(stocked):
     http = stocked.serve()
     for path, status, words in [
         ("acme/lng", 404, "Near names: long"),
+        ("acme/m-mini", 404, "Near names: m."),
+        ("acme/orgtiny", 404, "Near names: org/tiny"),
         ("acme/n", 404, "awaiting review"),
         ("acme/m?at=2026-07-31", 404, "no price before 2026-08-01"),
         ("acme/m?service=batch", 404, "no 'batch' rates"),
