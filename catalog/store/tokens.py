@@ -59,11 +59,12 @@ def live(connection: Connection) -> dict[str, Token]:
 
 
 def first_link(connection: Connection) -> str | None:
-    """The secret of a one-time link, as long as no reviewer has another way in."""
-    reviewers = [token for token in live(connection).values() if token.role == "reviewer"]
-    if any(token.name != FIRST_REVIEWER for token in reviewers):
+    """The secret of a one-time link: at the first start, and then as long as no reviewer has another way in."""
+    known = every(connection)
+    reviewers = {token.name for token in known if token.role == "reviewer" and token.revoked_at is None}
+    if reviewers - {FIRST_REVIEWER} and any(token.name == FIRST_REVIEWER for token in known):
         return None
-    if not reviewers:
+    if _live_id(connection, FIRST_REVIEWER) is None:
         create(connection, FIRST_REVIEWER, "reviewer")  # its own secret is shown to nobody
     token = _live_id(connection, FIRST_REVIEWER)
     signed_in = select(t.sign_in).filter_by(token_id=token, is_link=False).where(t.sign_in.c.expires_at > utcnow())
