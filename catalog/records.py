@@ -38,6 +38,7 @@ class Claim(Struct, frozen=True, omit_defaults=True):
     partial: bool = False
     free: bool = False
     overruled: bool = False  # a reviewer rejected it, or approved another price
+    rejected: bool = False
 
     def repeats(self, other: "Claim") -> bool:
         return self.source == other.source and self.price == other.price
@@ -165,6 +166,10 @@ class Dossier(Struct):
     def quotes(self) -> list[Standing]:
         """Those that stand now, by source name."""
         return [standing for _, standing in sorted(self.standing.items()) if standing.until is None]
+
+    def time(self, now: datetime) -> datetime:
+        """Decisions never go back in time, or an old capture would take today's versions for future ones."""
+        return max(now, self.versions[-1].provenance.at) if self.versions else now
 
     def claims(self, at: datetime) -> list[Claim]:
         return [claim for standing in self.quotes if (claim := standing.claim(at))]

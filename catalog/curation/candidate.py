@@ -30,9 +30,8 @@ class Case(Struct, frozen=True):
 def choose(case: Case) -> tuple[Action, Candidate] | None:
     """The news that would be queued leads; then the one that changed last, the dearer, the first by name."""
     options = []
-    for claim in _leaders(case):
-        leader = _windowed_twin(claim, case.claims) or claim
-        price = _combined(leader, case)
+    for leader, claim in _leaders(case):
+        price = _combined(leader, claim, case)
         if case.approved is None or price != case.approved.price:
             options.append((claim, _judged(leader, price, case)))
     if len(options) < 2:
@@ -40,41 +39,41 @@ def choose(case: Case) -> tuple[Action, Candidate] | None:
     return max(options, key=lambda o: (o[1][0] == "pending", o[0].since, _dearness(o[0].price)))[1]
 
 
-def _leaders(case: Case) -> list[Claim]:
+def _leaders(case: Case) -> list[tuple[Claim, Claim]]:
+    """Each claim that could lead, with the news that puts it forward."""
     officials = [claim for claim in case.claims if claim.official]
     if not officials:
-        return case.news
+        return [(_windowed_twin(claim, case.claims) or claim, claim) for claim in case.news]
     # Lists fill the gaps of a partial API, so their news about those rates must get through, or these would go stale.
-    lists = [claim for claim in case.news if not claim.official]
     return [
-        official
+        (official, claim)
         for official in officials
-        if official in case.news
-        or (official.partial and not official.overruled and any(agree(official.price, c.price) for c in lists))
+        for claim in case.news
+        if claim is official or (official.partial and not official.overruled and agree(official.price, claim.price))
     ]
 
 
 def _windowed_twin(claim: Claim, claims: list[Claim]) -> Claim | None:
     """A flat quote that equals one time window of another is that price, seen at one time of day."""
-    if claim.price.windows or claim.official:
+    if claim.price.windows:
         return None
     return next((c for c in claims if c.price.windows and not c.overruled and agree(c.price, claim.price)), None)
 
 
-def _combined(leader: Claim, case: Case) -> Price:
+def _combined(leader: Claim, news: Claim, case: Case) -> Price:
     """The leader's price, with the rates that agreeing sources add."""
     approved = case.approved.price if case.approved else None
     price = aligned(leader.price, approved) if approved and not leader.official else leader.price
     if leader.official and not leader.partial:
         return price
-    for other in case.claims:
+    for other in sorted(case.claims, key=lambda claim: claim is not news):
         if other is leader or other.price.windows != price.windows or not agree(price, other.price):
             continue
         offered = aligned(aligned(other.price, approved) if approved else other.price, price)
         if other not in case.news and approved and (agree(approved, offered) or agree(approved, price)):
             # It has had its say: what the approved price left out or corrected must not come back with other news.
             price = extended(price, (rate for rate in aligned(approved, price).rates if rate.key in offered.amounts))
-        elif approved or not other.overruled:
+        elif not other.rejected:
             price = extended(price, offered.rates)
     return price
 

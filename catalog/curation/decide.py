@@ -4,10 +4,10 @@ from datetime import datetime
 from functools import reduce
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from catalog.curation.candidate import Action, Case, choose
-from catalog.curation.compare import deviation
+from catalog.curation.compare import agree, deviation
 from catalog.curation.grade import headline
 from catalog.curation.news import weigh
 from catalog.pricing.feed import Info
@@ -15,7 +15,7 @@ from catalog.pricing.hosts import link
 from catalog.pricing.money import tidy
 from catalog.pricing.price import Price
 from catalog.pricing.timeline import CrossCheck, State, Timeline
-from catalog.records import Approved, Candidate, Dossier, Rules
+from catalog.records import Approved, Candidate, Claim, Dossier, Rules
 
 
 class Listing(Struct, frozen=True):
@@ -45,11 +45,11 @@ def decide(
 ) -> Withdraw | Follow | Propose:
     timeline = dossier.timeline
     for version in timeline.after(now):
-        if why := _why_void(dossier, version):
+        if why := _why_void(dossier, version, now):
             return Withdraw(version, why)
 
     has_official = any(standing.quote.official for standing in dossier.quotes)
-    wanted = []
+    wanted: list[tuple[Action, Candidate]] = []
     # An announced price is judged against the one before it, so it waits until there is one.
     for at in [now, *dossier.announced_dates(now)] if timeline.versions else [now]:
         claims = [claim for claim in dossier.claims(at) if at == now or claim.since == at]
@@ -58,25 +58,44 @@ def decide(
         claims, news = weigh(dossier, timeline, claims, at)
         listed = listing.price if listing and at == now else None
         chosen = choose(Case(claims, news, timeline.at(at), listed, rules)) if news else None
-        if chosen and chosen[0] == "follow":
-            return Follow(chosen[1])
         if chosen:
-            wanted.append(chosen)
+            action, candidate = chosen
+            candidate = _with_earlier_start(dossier, candidate) if at == now else candidate
+            if action == "follow":
+                return Follow(candidate)
+            wanted.append((action, candidate))
     return Propose(wanted)
 
 
-def _why_void(dossier: Dossier, version: Approved) -> str:
+def _with_earlier_start(dossier: Dossier, candidate: Candidate) -> Candidate:
+    """A price that only gained a rate while it waited has held since it was first proposed."""
+    price, start = candidate.price, candidate.valid_from
+    if any(claim.announced and claim.since == start for claim in candidate.evidence):
+        return candidate
+    for waiting in (proposal.candidate for proposal in dossier.open):
+        old = waiting.price
+        same_shape = (old.currency, old.tiers, old.windows) == (price.currency, price.tiers, price.windows)
+        if waiting.replaces == candidate.replaces and same_shape and old.amounts.items() <= price.amounts.items():
+            start = min(start, waiting.valid_from)
+    return candidate if start == candidate.valid_from else replace(candidate, valid_from=start)
+
+
+def _why_void(dossier: Dossier, version: Approved, now: datetime) -> str:
     """Why a future version that came from a source no longer holds."""
-    announcements = [claim for claim in version.provenance.evidence if claim.announced and not claim.overruled]
-    if version.by_hand or not announcements:
+    grounds = [claim for claim in version.provenance.evidence if not claim.overruled]
+    if version.by_hand or not grounds:
         return ""
-    if not any(claim.repeats(now) for claim in announcements for now in dossier.claims(claim.since)):
-        return "The source no longer announces this price."
+    if not any(claim.repeats(said) for claim in grounds for said in _leading(dossier.claims(max(claim.since, now)))):
+        return "The source no longer states this price, or the host's own API does not."
     if version.provenance.origin == "followed":
         before = Timeline(other for other in dossier.versions if other is not version).at(version.valid_from)
         if before is None or before.id != version.provenance.replaces:
             return "The price before it has changed, so the announcement is judged again."
     return ""
+
+
+def _leading(claims: list[Claim]) -> list[Claim]:
+    return [claim for claim in claims if claim.official] or claims
 
 
 def info_of(dossier: Dossier) -> Info:
@@ -100,7 +119,8 @@ def state_of(dossier: Dossier, now: datetime, seen: datetime, rules: Rules, list
     """What is served beside the amounts. `seen` is when the sources were read."""
     quotes = [standing.quote for standing in dossier.quotes]
     leading = [quote for quote in quotes if quote.official] or quotes
-    listed = any(quote.price or quote.scheduled for quote in leading)
+    has_price = any(quote.price or quote.scheduled for quote in leading)
+    listed = has_price and not _only_lists_that_differ_remain(dossier, now)
     unlisted_since = None
     if not listed and (old := dossier.state):
         # A price that no source ever had, such as a private deployment's, is not missing from any list.
@@ -116,9 +136,19 @@ def state_of(dossier: Dossier, now: datetime, seen: datetime, rules: Rules, list
         unlisted_since=unlisted_since,
         disputed_from=min((c.valid_from for c in pending if c.kind == "change"), default=None),
         awaiting=any(candidate.kind == "new" for candidate in pending),
-        variable=bool(leading) and not listed,
+        variable=bool(leading) and not has_price,
         cross_check=_cross_check(current.price, listing, rules) if current and listing else None,
     )
+
+
+def _only_lists_that_differ_remain(dossier: Dossier, now: datetime) -> bool:
+    """After the host dropped the model. What those lists say is no news, but nothing vouches for the price either."""
+    if not any(standing.until for standing in dossier.standing.values()):
+        return False
+    current = dossier.timeline.at(now)
+    if current is None or current.by_hand or dossier.open:
+        return False
+    return not any(claim.official or agree(current.price, claim.price) for claim in dossier.claims(now))
 
 
 def _cross_check(price: Price, listing: Listing, rules: Rules) -> CrossCheck | None:

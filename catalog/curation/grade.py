@@ -22,13 +22,15 @@ def grade(
     others = [claim for claim in claims if claim.source != leader.source]
     allies = [claim for claim in others if agree(price, claim.price)]
     listed_alike = listing is not None and matches_listing(price, listing)
-    witnesses = [aligned(claim.price, price) for claim in (leader, *allies)]
-    if listing is not None and listed_alike:
-        witnesses.append(aligned(listing, price))
     moves = [change for change in changes(approved, price) if change.relative] if approved else []
-    unconfirmed = [move for move in moves if sum(states(witness, move.rate) for witness in witnesses) < 2]
 
-    if doubt := _doubt(price, any(claim.free for claim in (leader, *allies)), unconfirmed):
+    def unconfirmed(by: list[Claim]) -> list[Change]:
+        prices = [claim.price for claim in (leader, *by)] + ([listing] if listing and listed_alike else [])
+        return [move for move in moves if sum(states(aligned(other, price), move.rate) for other in prices) < 2]
+
+    # Lists copy each other, so a slip that a reviewer has rejected does not vouch for its copy.
+    doubtful = unconfirmed([claim for claim in allies if not claim.rejected])
+    if doubt := _doubt(price, any(claim.free for claim in (leader, *allies)), doubtful):
         return "suspect", doubt
     if leader.official:
         return "official", f"From the host's own API ({leader.source})."
@@ -38,7 +40,7 @@ def grade(
         return "single", f"Only {leader.source} says so."
     # A source that is silent about every rate that jumped confirms the rest of the price, not the jump.
     jumps = [move for move in moves if move.relative and abs(move.relative) > threshold]
-    if jumps and all(jump in unconfirmed for jump in jumps):
+    if jumps and set(jumps) <= set(unconfirmed(allies)):
         return "single", f"The sources agree where they overlap, but only one states the new {jumps[0].rate.label}."
     if allies:
         return "confirmed", f"{' and '.join(claim.source for claim in (leader, *allies))} agree."

@@ -16,8 +16,10 @@ def weigh(
         return claims, claims
     weighed, news = [], []
     for claim in claims:
-        recorded = _recorded(timeline, claim, at)
-        if _is_rejected(dossier, timeline.at(at), claim) or (recorded and recorded.overruled):
+        recorded = _recorded(dossier, timeline, claim, at)
+        if _is_rejected(dossier, timeline.at(at), claim):
+            claim = replace(claim, overruled=True, rejected=True)
+        elif recorded and recorded.overruled:
             claim = replace(claim, overruled=True)
         elif recorded is None and not (dossier.versions and _was_outranked(dossier, claim)):
             news.append(claim)
@@ -25,7 +27,7 @@ def weigh(
     return weighed, news
 
 
-def _recorded(timeline: Timeline[Approved], claim: Claim, at: datetime) -> Claim | None:
+def _recorded(dossier: Dossier, timeline: Timeline[Approved], claim: Claim, at: datetime) -> Claim | None:
     """The claim as evidence of a version that has been in force during its run, or that was made from this run."""
     for version in reversed(timeline.versions):
         end = timeline.end_of(version)
@@ -33,8 +35,14 @@ def _recorded(timeline: Timeline[Approved], claim: Claim, at: datetime) -> Claim
         from_sources = version.provenance.proposal is not None or not version.by_hand
         for known in version.provenance.evidence:
             if claim.repeats(known) and (in_force or (from_sources and claim.since == known.since)):
-                return known
+                return None if _rests_on_retired_source(dossier, version) else known
     return None
+
+
+def _rests_on_retired_source(dossier: Dossier, version: Approved) -> bool:
+    """An official source that is no longer read cannot go on outranking the lists through its last version."""
+    officials = [claim.source for claim in version.provenance.evidence if claim.official]
+    return bool(officials) and not version.by_hand and dossier.standing.keys().isdisjoint(officials)
 
 
 def _is_rejected(dossier: Dossier, current: Approved | None, claim: Claim) -> bool:

@@ -12,7 +12,7 @@ from catalog.options import plural
 from catalog.pricing.errors import BadInput
 from catalog.pricing.feed import EntryKey, check_name
 from catalog.pricing.price import Price
-from catalog.pricing.timeline import entry_name
+from catalog.pricing.timeline import alias_at, entry_name
 from catalog.pricing.times import stamp
 from catalog.records import Approved, Conflict, Dossier, NotFound, Proposal, Provenance, Rules, Withdrawal
 from catalog.store import dossiers, proposals
@@ -128,8 +128,9 @@ class Review:
         with self._curating(note) as curator:
             ledger = curator.ledger
             known = dossiers.entry_id(ledger.connection, key)
+            _check_it_would_be_served(ledger, key, valid_from or ledger.now, is_new=known is None)
             dossier = ledger.create(key) if known is None else ledger.open([known])[0]
-            version = self._set_by_hand(ledger, dossier, price, valid_from or ledger.now, note)
+            version = self._set_by_hand(ledger, dossier, price, valid_from or dossier.time(ledger.now), note)
             return self._finish(
                 curator, dossier, "set", f"Set the price from {stamp(version.valid_from)}", note, version
             )
@@ -188,9 +189,10 @@ class Review:
             yield Curator(ledger, self.rules)
 
     def _set_by_hand(self, ledger: Ledger, dossier: Dossier, price: Price, start: datetime, note: str) -> Approved:
-        evidence = overruling(dossier.claims(max(start, ledger.now)), price)
+        now = dossier.time(ledger.now)
+        evidence = overruling(dossier.claims(max(start, now)), price)
         _withdraw_announced_after(ledger, dossier, start)
-        return ledger.add_version(dossier, price, start, Provenance("manual", self.by, ledger.now, note, evidence))
+        return ledger.add_version(dossier, price, start, Provenance("manual", self.by, now, note, evidence))
 
     def _finish(
         self,
@@ -234,6 +236,15 @@ def _withdraw_announced_after(ledger: Ledger, dossier: Dossier, start: datetime)
         if not version.withdrawn and not version.by_hand and version.valid_from > max(start, ledger.now):
             why = "A price was set by hand before it."
             ledger.withdraw(dossier, version, Withdrawal(ANNOUNCEMENT_RULE, ledger.now, why, refuses=False))
+
+
+def _check_it_would_be_served(ledger: Ledger, key: EntryKey, start: datetime, is_new: bool) -> None:
+    host, model, _ = key
+    alias = alias_at(dossiers.alias_history(ledger.connection, host, model), max(start, ledger.now), None)
+    if alias and alias.outranks_entry:
+        raise BadInput(f"{entry_name(host, model)} is an alias of {alias.target}: set the price of that model.")
+    if is_new and (twin := dossiers.other_spelling(ledger.connection, key)):
+        raise BadInput(f"The catalog has {entry_name(*twin)} already: set the price under that spelling.")
 
 
 def _check_host(host: str) -> None:

@@ -49,14 +49,18 @@ class Curator:
         """Settle the dossier afterwards."""
         candidate, ledger = proposal.candidate, self.ledger
         price, start = price or candidate.price, valid_from or candidate.valid_from
-        # The quotes that stand now, not those shown: a list may have moved without changing the candidate.
-        claims = dossier.claims(max(candidate.valid_from, ledger.now))
-        if candidate.valid_from > ledger.now:
-            claims = [claim for claim in claims if claim.since == candidate.valid_from] or claims
+        now = dossier.time(ledger.now)
+        # A list may have moved without changing the candidate, and is settled too. An announcement that has fallen
+        # due since the proposal was made is not: nobody has been shown it.
+        claims = [
+            claim
+            for claim in dossier.claims(max(candidate.valid_from, now))
+            if any(map(claim.is_same_run, candidate.evidence)) or (candidate.valid_from <= now and not claim.announced)
+        ]
         provenance = Provenance(
             "manual" if corrected else "reviewed",
             by,
-            ledger.now,
+            now,
             note or candidate.reason,
             overruling(claims, price),
             proposal.id,
@@ -70,15 +74,15 @@ class Curator:
         return [ledger.add_version(dossier, price, at, provenance, first_seen) for at in (start, *overlapped)][-1]
 
     def _settle(self, dossier: Dossier, listing: Listing | None) -> None:
-        ledger = self.ledger
-        while not isinstance(step := decide(dossier, ledger.now, self.rules, listing), Propose):
+        ledger, now = self.ledger, dossier.time(self.ledger.now)
+        while not isinstance(step := decide(dossier, now, self.rules, listing), Propose):
             match step:
                 case Withdraw(version, why):
-                    ledger.withdraw(dossier, version, Withdrawal(ANNOUNCEMENT_RULE, ledger.now, why, refuses=False))
+                    ledger.withdraw(dossier, version, Withdrawal(ANNOUNCEMENT_RULE, now, why, refuses=False))
                 case Follow(candidate):
                     self._follow(dossier, candidate)
         self._propose(dossier, step.wanted)
-        old, state = dossier.state, state_of(dossier, ledger.now, ledger.seen, self.rules, listing)
+        old, state = dossier.state, state_of(dossier, now, ledger.seen, self.rules, listing)
         if state.unlisted_since and dossier.versions and not (old and old.unlisted_since):
             self.counts["unlisted"] += 1
         if (check := state.cross_check) and not (old and old.cross_check):
@@ -90,7 +94,7 @@ class Curator:
         provenance = Provenance(
             "followed",
             FOLLOW_RULE,
-            self.ledger.now,
+            dossier.time(self.ledger.now),
             f"Within {percent(self.rules.threshold)} of the reviewed price. {candidate.reason}",
             candidate.evidence,
             replaces=replaced.id,
@@ -101,7 +105,7 @@ class Curator:
 
     def _propose(self, dossier: Dossier, wanted: list[tuple[Action, Candidate]]) -> None:
         """A proposal never changes: one that differs from what is wanted gives way to a new one of its age."""
-        now = self.ledger.now
+        now = dossier.time(self.ledger.now)
         outdated = list(dossier.open)
         for action, candidate in wanted:
             slot = [p for p in outdated if max(p.candidate.valid_from, now) == max(candidate.valid_from, now)]
@@ -132,12 +136,14 @@ class Curator:
             elif ":" not in model:  # a suffix such as :batch or :free is another product
                 claims = (claim for claim in dossier.claims(self.ledger.now) if claim.official)
                 listed[model.partition("/")[0], name] += [Listing(model, claim.price) for claim in claims]
-        found = {}
+        found, own_ids = {}, {(dossier.key[0], link(dossier.key[1])) for dossier, _ in makers}
         for dossier, name in makers:
             due.setdefault(dossier.id, dossier)
             host, model, _ = dossier.key
             options = listed[MAKERS[host], name]
-            options = [option for option in options if link(option.model) == link(model)] or options
+            # A listing with the very id of one of the maker's entries is not about its faster or cheaper siblings.
+            exact = [option for option in options if link(option.model) == link(model)]
+            options = exact or [option for option in options if (host, link(option.model)) not in own_ids]
             if len(options) == 1:
                 found[dossier.id] = options[0]
         return found

@@ -45,13 +45,11 @@ def apply(
             outcome = _take(ledger, settings, state, reading, force, affected)
             sources.record(ledger.connection, state, outcome)
             results.append((state, outcome))
-        if enabled is not None and any(outcome != "failed" for _, outcome in results):
+        if any(outcome != "failed" for _, outcome in results):
+            ledger.clock = ledger.now
             for state in states.values():
-                if (
-                    state.name not in enabled
-                    and state.entries
-                    and ledger.now - (state.last_success or EPOCH) > RETIRE_AFTER
-                ):
+                is_off = enabled is not None and state.name not in enabled
+                if is_off and state.entries and ledger.now - (state.last_success or EPOCH) > RETIRE_AFTER:
                     _retire(ledger, state, affected)
 
         rules = repr(settings.rules)
@@ -97,9 +95,16 @@ def _take(
     state.entries = len(feed.quotes) or len(feed.exchange_rates)
     skipped = [f"{row.row}: {row.reason}" for row in feed.skipped]
     state.report = Report(_first_rows(skipped), _first_rows(feed.notes), feed.unknown_fields, len(skipped))
-    hosts = set(settings.hosts)
-    _take_quotes(ledger, reading, feed, hosts, affected)
-    _take_aliases(ledger, reading, feed, hosts)
+    if hosts := set(settings.hosts):
+        # Another host's stored prices become unlisted, which says that nothing keeps them current any more.
+        feed = replace(
+            feed,
+            quotes=[quote for quote in feed.quotes if quote.host in hosts],
+            aliases=[alias for alias in feed.aliases if alias.host in hosts],
+            skipped=[row for row in feed.skipped if row.host in hosts],
+        )
+    _take_quotes(ledger, reading, feed, affected)
+    _take_aliases(ledger, reading, feed)
     if feed.exchange_rates:
         known = sources.exchange_days(ledger.connection, min(feed.exchange_rates))
         for day, rates in feed.exchange_rates.items():
@@ -127,13 +132,13 @@ def _first_rows(rows: list[str]) -> list[str]:
     return [row[:400] for row in rows[:REPORTED_ROWS]]
 
 
-def _take_quotes(ledger: Ledger, reading: Reading, feed: Feed, hosts: set[str], affected: dict[int, Dossier]) -> None:
+def _take_quotes(ledger: Ledger, reading: Reading, feed: Feed, affected: dict[int, Dossier]) -> None:
     source = reading.source
     stored = sources.quote_texts(ledger.connection, source)
     changed: dict[EntryKey, tuple[Quote, str]] = {}
     for quote in feed.quotes:
         text, key = codec.text(quote), quote.key
-        if stored.pop(key, None) != text and (not hosts or quote.host in hosts):
+        if stored.pop(key, None) != text:
             changed[key] = (quote, text)
     is_unreadable = _unreadable(feed)
     dropped = [key for key in stored if not is_unreadable(*key[:2])]
@@ -147,11 +152,11 @@ def _take_quotes(ledger: Ledger, reading: Reading, feed: Feed, hosts: set[str], 
             ledger.set_quote(dossier, source, replace(old, until=reading.seen) if old and old.quote.official else None)
 
 
-def _take_aliases(ledger: Ledger, reading: Reading, feed: Feed, hosts: set[str]) -> None:
+def _take_aliases(ledger: Ledger, reading: Reading, feed: Feed) -> None:
     stored = sources.aliases(ledger.connection, reading.source)
     for alias in {(alias.host, alias.name): alias for alias in feed.aliases}.values():
         is_first = (alias.host, alias.name) not in stored
-        if stored.pop((alias.host, alias.name), None) != alias.target and (not hosts or alias.host in hosts):
+        if stored.pop((alias.host, alias.name), None) != alias.target:
             start = (EPOCH if alias.fixed else midnight(reading.seen)) if is_first else reading.seen
             ledger.add_alias(alias.host, alias.name, alias.target, start, reading.source, alias.official)
     is_unreadable = _unreadable(feed)
@@ -169,7 +174,7 @@ def _unreadable(feed: Feed) -> Callable[[str, str], bool]:
 def _retire(ledger: Ledger, state: SourceState, affected: dict[int, Dossier]) -> None:
     for dossier in _dossiers(ledger, sources.quote_texts(ledger.connection, state.name), affected):
         ledger.set_quote(dossier, state.name, None)
-    _take_aliases(ledger, Reading(state.name, ledger.seen, ""), Feed(), set())
+    _take_aliases(ledger, Reading(state.name, ledger.seen, ""), Feed())
     state.entries, state.digest, state.etag = 0, "", ""
     sources.save(ledger.connection, state)
 

@@ -27,6 +27,7 @@ MAKERS = {
 }
 LARGEST_MAKERS = frozenset({"anthropic", "deepseek", "google", "openai", "xai"})
 
+_VERSIONED_NAME = re.compile(r"[a-z]{2}.*\d|^o\d")
 _SEPARATORS = re.compile(r"[._ ]")
 
 
@@ -37,4 +38,7 @@ def tier_start(host: str, size: int) -> int:
 
 def link(model: str) -> str:
     """The name under which one model is recognised across hosts. It never prices a call."""
-    return _SEPARATORS.sub("-", model.rpartition("/")[2].lower())
+    owner, *parts = model.lower().split("/")
+    # In `fal-ai/flux/dev/edit` the last part is a mode that many models have, not the model.
+    name = "-".join(parts) if len(parts) > 1 and not _VERSIONED_NAME.search(parts[-1]) else [owner, *parts][-1]
+    return _SEPARATORS.sub("-", name)

@@ -17,6 +17,7 @@ from catalog.pricing.timeline import Alias, Entry, Version, alias_at, entry_name
 from catalog.pricing.times import stamp, utcnow
 
 FORMAT = 1
+MAX_ALIAS_STEPS = 8
 K = TypeVar("K", bound=Hashable)
 
 
@@ -81,9 +82,8 @@ class Snapshot:
         host = host.lower()
         if entry := self._named(host, model, at, upstream, revision):
             return entry
-        spellings = self._spellings.get((host, model.lower(), upstream.lower()), ())
-        if not spellings and (host, model.lower()) in self._alias_spellings:
-            spellings = [(host, name, upstream) for _, name in self._alias_spellings[host, model.lower()]]
+        spellings = self._spellings.get((host, model.lower(), upstream.lower()), [])
+        spellings = spellings + [(*name, upstream) for name in self._alias_spellings.get((host, model.lower()), ())]
         fits = {e.key: e for _, name, tag in spellings if (e := self._named(host, name, at, tag, revision))}
         if len(fits) == 1:
             return next(iter(fits.values()))
@@ -104,15 +104,17 @@ class Snapshot:
             raise NoPrice("unknown_revision", f"There is no revision {revision}: the latest is {self.revision}.")
 
     def _named(self, host: str, model: str, at: datetime, upstream: str, revision: int | None) -> Entry | None:
-        entry = self.entries.get((host, model, upstream))
-        if entry is not None and not entry.known_at(revision):
-            entry = None
-        history = self.aliases.get((host, model))
-        alias = history and alias_at(history, at, revision)
-        if alias and alias.target and (entry is None or alias.outranks_entry):
-            entry = self.entries.get((host, alias.target, upstream))
-            return entry if entry is not None and entry.known_at(revision) else None
-        return entry
+        """An alias may point to another. A circle of them means nothing."""
+        for _ in range(MAX_ALIAS_STEPS):
+            entry = self.entries.get((host, model, upstream))
+            if entry is not None and not entry.known_at(revision):
+                entry = None
+            history = self.aliases.get((host, model))
+            alias = history and alias_at(history, at, revision)
+            if not (alias and alias.target and (entry is None or alias.outranks_entry)):
+                return entry
+            model = alias.target
+        return None
 
     def fx(self, source: str, target: str, at: datetime, revision: int | None = None) -> Fx | None:
         """None where there is nothing to convert."""

@@ -6,11 +6,13 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from catalog.pricing.feed import EntryKey
+from catalog.pricing.timeline import Alias
 from catalog.records import OPEN, Approved, Dossier, Proposal, Standing
 from catalog.store import codec
 from catalog.store import tables as t
 from catalog.store.database import chunks
 
+ALIAS_COLUMNS = t.alias.c["host", "name", "target", "valid_from", "revision", "source", "official"]
 PROPOSAL_COLUMNS = t.proposal.c["id", "candidate", "status", "opened_at", "closed_at", "closed_by", "note"]
 
 
@@ -18,6 +20,17 @@ def entry_id(connection: Connection, key: EntryKey) -> int | None:
     host, model, upstream = key
     query = select(t.entry.c.id).filter_by(host=host, model=model, upstream=upstream)
     return connection.scalars(query).first()
+
+
+def other_spelling(connection: Connection, key: EntryKey) -> EntryKey | None:
+    host, model, upstream = key
+    rows = connection.execute(select(t.entry.c.model, t.entry.c.upstream).filter_by(host=host))
+    return next(((host, m, u) for m, u in rows if (m.lower(), u.lower()) == (model.lower(), upstream.lower())), None)
+
+
+def alias_history(connection: Connection, host: str, name: str) -> list[Alias]:
+    query = select(*ALIAS_COLUMNS).filter_by(host=host, name=name).order_by(t.alias.c.id)
+    return [Alias(*row) for row in connection.execute(query).all()]
 
 
 def entry_of_version(connection: Connection, version: int) -> int | None:

@@ -46,10 +46,9 @@ def transaction(database: Database, seen: datetime | None = None) -> Iterator["L
 class Ledger:
     def __init__(self, connection: Connection, seen: datetime | None) -> None:
         self.connection = connection
-        clock, self.rules = connection.execute(select(*t.head.c["clock", "rules"])).one()
+        self.clock, self.rules = connection.execute(select(*t.head.c["clock", "rules"])).one()
         self.seen = seen or utcnow()
-        # Decisions never go back in time, or an old capture would take today's versions for future ones.
-        self.now: datetime = max(self.seen, clock)
+        self.now: datetime = max(self.seen, self.clock)
         self.revision: int = self._last_id(t.revision) + 1  # the one it makes, if it changes what is served
         self.serves_change = False
         self.opened: dict[int, Dossier] = {}
@@ -181,7 +180,7 @@ class Ledger:
 
     def flush(self) -> None:
         run, rows = self.connection.execute, self._rows
-        run(t.head.update().values(clock=self.now, rules=self.rules))
+        run(t.head.update().values(clock=self.clock, rules=self.rules))
         if self.serves_change:
             run(t.revision.insert().values(id=self.revision, at=utcnow()))
         if self._replaced_quotes:

@@ -7,8 +7,7 @@ from catalog.pricing.snapshot import Snapshot, Update
 from catalog.pricing.timeline import Alias, Entry, Version
 from catalog.store import codec
 from catalog.store import tables as t
-
-_ALIAS_COLUMNS = t.alias.c["host", "name", "target", "valid_from", "revision", "source", "official"]
+from catalog.store.dossiers import ALIAS_COLUMNS
 
 
 def latest(connection: Connection, known: Snapshot | None = None) -> Snapshot:
@@ -26,7 +25,7 @@ def latest(connection: Connection, known: Snapshot | None = None) -> Snapshot:
     days = select(*t.exchange_day.c["day", "revision", "rates"]).where(
         t.exchange_day.c.revision.between(since + 1, until)
     )
-    aliases = select(*_ALIAS_COLUMNS).where(t.alias.c.revision.between(since + 1, until)).order_by(t.alias.c.id)
+    aliases = select(*ALIAS_COLUMNS).where(t.alias.c.revision.between(since + 1, until)).order_by(t.alias.c.id)
     update = Update(
         revisions,
         _entries(connection, since, until),

@@ -14,7 +14,7 @@ class Head(SQLModel, table=True):
     """One row. Every write locks it first, so writes happen one after another on either database."""
 
     id: int = Field(primary_key=True)
-    clock: datetime  # the latest time at which anything was decided
+    clock: datetime  # when a source was last read; an older capture is judged as of then
     rules: str  # the settings that the open proposals were decided under
 
 

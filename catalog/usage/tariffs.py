@@ -82,13 +82,11 @@ def _make_room(snapshot: Snapshot) -> _Shelf:
 
 def _book(snapshot: Snapshot, host: str, name: str) -> _Book:
     """From everything that the name could mean, in any letter case and at any revision."""
-    aliases = [
-        a
-        for (at_host, other), history in snapshot.aliases.items()
-        if at_host == host and other.lower() == name
-        for a in history
-    ]
-    names = {name, *[alias.target.lower() for alias in aliases if alias.target]}
+    at_host = [alias for (other, _), history in snapshot.aliases.items() if other == host for alias in history]
+    names, known = {name}, 0
+    while len(names) > known:  # an alias may point to another
+        aliases, known = [alias for alias in at_host if alias.name.lower() in names], len(names)
+        names |= {alias.target.lower() for alias in aliases if alias.target}
     entries = [entry for entry in snapshot.by_host.get(host, ()) if entry.model.lower() in names]
     versions = [version for entry in entries for version in entry.versions]
     states = [state for entry in entries for _, state in entry.states]

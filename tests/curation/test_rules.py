@@ -5,7 +5,8 @@ from decimal import Decimal
 import pytest
 
 from catalog.pricing.errors import BadInput
-from catalog.pricing.feed import Feed, Info, Skipped
+from catalog.pricing.feed import AliasQuote, Feed, Info, Skipped
+from catalog.pricing.hosts import link
 from catalog.pricing.times import moment
 from catalog.records import Conflict
 from tests.curation.lab import BYSTANDER, KEY, TRUSTED, Lab, proposed_input, quote
@@ -319,6 +320,11 @@ class TestCrossCheck:
         self.sync(lab, 3)
         assert lab.dossier(self.KEY).open[0].candidate.grade == "confirmed"
 
+    def test_a_sibling_of_the_listed_model_is_not_held_against_it(self, lab):
+        fast = quote(9, host="anthropic", model="claude-x-4-5-fast", info=Info(canonical="anthropic/claude-x-4-5"))
+        self.sync(lab, 3, a=[quote(3, host="anthropic", model="claude-x-4-5"), fast], approve=TRUSTED)
+        assert lab.lookup("claude-x-4-5-fast", host="anthropic").cross_check is None
+
     def test_a_deviation_is_shown_and_logged_but_changes_no_price(self, lab):
         self.sync(lab, 3, a=quote(3, host="anthropic", model="claude-x-4-5"), approve=TRUSTED)
         summary = self.sync(lab, "1.5", approve=TRUSTED)
@@ -332,3 +338,44 @@ def test_a_note_must_be_text(lab):
     with pytest.raises(BadInput, match="note"):
         lab.review.approve(lab.proposal.id, "a\0b")
     assert lab.proposal.status == "pending"
+
+
+def test_a_rejected_quote_neither_adds_rates_nor_vouches_for_a_slip(lab):
+    lab.start(a=2, b=2)
+    lab.sync(a=price(input="2.2", output=10, cache_read=50, cache_write=1), b=price(input=2, output=10))
+    lab.review.reject(lab.proposal.id)
+    lab.sync(b="2.2")
+    assert lab.lookup().rates == {"input": Decimal("2.2"), "output": 10}
+    lab.sync(a=22)
+    lab.review.reject(lab.proposal.id)
+    lab.sync(b=22, approve=TRUSTED)
+    assert lab.proposal.candidate.grade == "suspect"
+
+
+def test_beside_a_partial_api_any_lists_large_news_is_queued(lab):
+    def with_batch(amount):
+        return price(rates(service="batch", input=amount), input=2, output=10)
+
+    lab.start(own=quote(2, official=True, partial=True), a=with_batch(1), b=with_batch(1))
+    lab.sync(a=with_batch("1.1"), b=with_batch("1.9"))
+    assert (lab.proposal.candidate.deviation, lab.input(service="batch")) == (Decimal("0.9"), "1")
+
+
+def test_a_price_that_the_host_dropped_and_no_list_states_is_unlisted(lab):
+    lab.start(own=quote(2, official=True), a=2)
+    lab.sync(own=quote(4, official=True), a=4)
+    lab.sync(own=None)
+    assert (lab.open, lab.input(), lab.lookup().status) == ([], "2", "unlisted")
+
+
+def test_a_price_by_hand_that_would_never_be_served_is_refused(lab):
+    lab.sync(a=Feed([quote(2)], [AliasQuote("acme", "latest", "m", official=True)]), approve=TRUSTED)
+    for name, words in (("latest", "alias of m"), ("M", "acme/m already")):
+        with pytest.raises(BadInput, match=words):
+            lab.review.set_price(("acme", name, ""), price(input=1))
+
+
+def test_models_are_linked_by_their_name_not_by_a_mode():
+    assert link("accounts/fireworks/models/Kimi-K2.5") == link("moonshotai/kimi-k2-5") == link("kimi-k2_5")
+    assert link("fal-ai/flux/dev/edit") != link("fal-ai/qwen-image/edit")
+    assert link("azure/eu/o3") == link("o3")

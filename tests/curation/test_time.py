@@ -11,6 +11,7 @@ from catalog.pricing.errors import NoPrice
 from catalog.pricing.feed import AliasQuote, Feed
 from catalog.pricing.times import moment
 from catalog.records import Conflict
+from catalog.usage import cost
 from tests.curation.lab import KEY, TRUSTED, proposed_input, quote
 from tests.support import price, rates
 
@@ -149,6 +150,45 @@ def test_an_old_capture_does_not_turn_the_clock_back(promotion):
     assert promotion.input(at="2026-09-02") == "2"
 
 
+def test_a_reviewers_write_or_a_failed_sync_does_not_date_a_later_replay(lab):
+    lab.move_to("2026-12-01")
+    lab.review.set_price(("acme", "other", ""), price(input=1))
+    sync.apply(lab.database, lab.settings, [Reading("b", moment("2026-12-01"), "test", error="offline")], "test")
+    for seen, said in (("2026-08-01", quote(2, announces={"2026-09-01": 4})), ("2026-08-10", quote(2))):
+        sync.apply(
+            lab.database, lab.settings, [Reading("a", moment(seen), "test", Feed([said]))], "test", approve=TRUSTED
+        )
+    assert (lab.input(at="2026-08-01"), lab.input()) == ("2", "2")
+
+
+def test_approving_a_price_does_not_overrule_an_announcement_that_fell_due_meanwhile(lab):
+    lab.sync(a=quote(1, announces={"2026-09-01": 2}))
+    lab.move_to("2026-09-02")
+    lab.review.approve(lab.proposal.id)
+    assert (proposed_input(lab.proposal), lab.lookup().status) == ("2", "disputed")
+
+
+def test_a_lists_future_price_gives_way_to_the_hosts_own_api(promotion):
+    promotion.sync(own=quote("1.1", official=True))
+    assert promotion.input(at="2026-09-01") == "1.1"
+
+
+def test_a_change_approved_for_later_is_withdrawn_if_the_source_takes_it_back(lab):
+    lab.start(a=2)
+    lab.sync(a=4)
+    lab.review.approve(lab.proposal.id, valid_from=moment("2026-09-01"))
+    lab.sync(a=2)
+    assert lab.input(at="2026-09-01") == "2"
+
+
+def test_a_price_that_gains_a_rate_while_it_waits_keeps_its_start(lab):
+    lab.start(a=2)
+    lab.sync("2026-08-10", a=4)
+    lab.sync("2026-08-20", a=price(input=4, output=10, cache_read=1))
+    lab.review.approve(lab.proposal.id)
+    assert (lab.input(at="2026-08-09"), lab.input(at="2026-08-10")) == ("2", "4")
+
+
 def test_fault_18_peak_hours(lab):
     lab.start(a=price(rates(window="Mon-Fri 01:00-04:00", input=4), input=2, output=10))
     times = ("2027-01-04T01:00", "2027-01-04T04:00", "2027-01-02T02:00")
@@ -173,6 +213,20 @@ class TestAliases:
     def test_only_an_official_alias_outranks_an_entry(self, lab, official, expected):
         self.sync(lab, None, "n", quote(9, model="m-latest"), official=official)
         assert lab.input(model="m-latest") == expected
+
+    def test_an_alias_of_an_alias_follows_it_in_lookups_and_costs(self, lab):
+        self.sync(lab, "2026-09-01", "m", quote(9, model="m-latest"), official=True)
+        lab.review.set_alias("acme", "prod", "m-latest")
+        self.sync(lab, "2026-10-01", "n", quote(9, model="m-latest"), official=True)
+        snapshot, days = lab.snapshot, ("2026-09-30", "2026-10-01")
+        assert [lab.input(model="prod", at=day) for day in days] == ["2", "3"]
+        assert [cost(snapshot, "acme", model="prod", usage={"input": 10**6}, at=day).total for day in days] == [2, 3]
+
+    def test_a_later_entry_in_another_letter_case_leaves_a_pinned_answer_alone(self, lab):
+        self.sync(lab, None, "m")
+        pinned = lab.snapshot.revision
+        self.sync(lab, None, "m", quote(9, model="M-LATEST"))
+        assert (lab.input(model="M-latest", revision=pinned), lab.input(model="M-latest")) == ("2", "ambiguous")
 
     def test_a_reviewers_alias_wins_until_it_is_ended(self, lab):
         self.sync(lab, None, "n", official=True)

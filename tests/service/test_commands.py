@@ -61,6 +61,9 @@ def test_settings_narrow_the_hosts_and_approve_by_rule(catalog):
     del catalog.env["CATALOG_HOSTS"]
     catalog.sync("2026-08-02", feed)  # the same bytes, read again for the other hosts
     assert catalog.json("price", "rival", "m")["rates"]["input"] == "1"
+    catalog.env["CATALOG_HOSTS"] = "acme"
+    catalog.sync("2026-08-03", feed)
+    assert catalog.json("price", "rival", "m")["status"] == "unlisted"
 
 
 def test_fault_35_float_noise_proposes_nothing(stocked):
@@ -139,9 +142,11 @@ def test_a_name_from_a_feed_is_not_markup_in_a_table(catalog):
 
 def test_a_live_sync_uses_the_etag_and_retires_a_source_long_switched_off(catalog):
     own = {"id": "grok", "prompt_text_token_price": 20000, "completion_text_token_price": 100000}
+    listed = models_dev(xai={"grok": {"input": 3, "output": 10}})
+    catalog.save("models-dev", "2026-01-01", listed)
     catalog.sync("2026-01-01", {"data": [own]}, "--approve", TRUSTED, source="xai")
     with FeedServer() as feeds:
-        url = feeds.serve("/api.json", models_dev(xai={"grok": {"input": 3, "output": 10}}), etag='"1"')
+        url = feeds.serve("/api.json", listed, etag='"1"')
         catalog.env |= {"CATALOG_SOURCES": "models-dev", "CATALOG_MODELS_DEV_URL": url}
         catalog.run("sync")
         assert "unchanged" in catalog.run("sync").stdout
