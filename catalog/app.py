@@ -4,7 +4,7 @@ from litestar import Litestar, Response, Router
 from litestar.datastructures import State
 
 from catalog.api import cost, decisions, downloads, exports, freshness, health, openapi, prices
-from catalog.api.common import MAX_BODY, Call, Json
+from catalog.api.common import MAX_BODY, Call, Json, refuse_unknown_parameters
 from catalog.api.gate import Gate
 from catalog.api.problems import MEDIA_TYPE, problem_for
 from catalog.pricing.money import to_json
@@ -22,7 +22,10 @@ def create_app(service: Service) -> Gate:
     for handler in handlers:
         handler.responses = {**openapi.PROBLEMS, **(handler.responses or {})}
     app = Litestar(
-        [Router("/", route_handlers=handlers, response_class=Json), pages.router()],
+        [
+            Router("/", route_handlers=handlers, response_class=Json, before_request=refuse_unknown_parameters),
+            pages.router(),
+        ],
         state=State({"service": service, "downloads": downloads.Downloads(), "sync_now": SyncNow(service)}),
         on_startup=[lambda: service.start()],
         on_shutdown=[lambda: service.stop()],

@@ -101,6 +101,8 @@ class Client:
         revision: int | None = None,
     ) -> Answer:
         """The rates for one model, or `NoPrice` with the reason."""
+        if not isinstance(context, int):
+            raise BadInput("context is a whole number of tokens")
         revision = self._pinned if revision is None else self._catch_up(revision)
         return lookup(
             self.snapshot,
@@ -183,6 +185,8 @@ class Client:
             _warn("%s Using the copy on disk, which is %d minutes old.", error, self.age.total_seconds() // 60)
 
     def _catch_up(self, revision: int) -> int:
+        if not isinstance(revision, int):
+            raise BadInput("revision is a whole number")
         if revision > self.snapshot.revision and time.monotonic() - self._caught_up >= _CATCH_UP_EVERY:
             self._caught_up = time.monotonic()
             with suppress(Unreachable):  # the answer then says that the revision is unknown

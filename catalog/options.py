@@ -34,8 +34,9 @@ def duration(text: str) -> timedelta:
 
     pytimeparse2.disable_dateutil()
     seconds = pytimeparse2.parse(text[:40])
-    if seconds is None or not 0 <= seconds <= LONGEST.total_seconds():
-        raise BadInput(f"{text[:40]!r} is not a duration: write it like 90s, 15m, 48h or 7d")
+    # A bare number would be read as seconds, where hours were probably meant.
+    if seconds is None or (seconds and not text.strip()[-1].isalpha()) or not 0 <= seconds <= LONGEST.total_seconds():
+        raise BadInput(f"{text[:40]!r} is not a duration: give its unit, as in 90s, 15m, 48h or 7d")
     return timedelta(seconds=seconds)
 
 

@@ -50,6 +50,8 @@ def document(data: bytes, decode: Callable[[bytes], T]) -> T:
     data = data.removeprefix(BOM_UTF8)
     if data[:1000].lstrip().startswith(b"<"):
         raise FeedError("the document is HTML or XML, not JSON: check the source's URL")
+    if b"\0" in data[:4]:
+        raise FeedError("the document is UTF-16 or binary, not UTF-8: save it as UTF-8")
     try:
         try:
             return decode(data)

@@ -185,3 +185,9 @@ from catalog import Client
 assert not {"httpx", "sqlalchemy", "litestar", "pydantic", "click"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("wrong", [{"at": 1790000000}, {"context": "5"}, {"revision": "20"}])
+def test_an_argument_of_the_wrong_type_is_bad_input(url, wrong):
+    with Client(url) as prices, pytest.raises(BadInput):
+        prices.price("acme", "m", **wrong)

@@ -56,6 +56,14 @@ async def snapshot_at(service: Service, revision: int | None) -> Snapshot:
     return service.snapshot
 
 
+async def refuse_unknown_parameters(request: Call) -> None:
+    """Ignoring a mistyped `upstream` or `grade` would read, or write, something else than was meant."""
+    known = request.route_handler.parsed_fn_signature.parameters.keys() - {"request", "data", *request.path_params}
+    if request.scope["path"].startswith("/v1/") and (unknown := set(request.query_params) - known):
+        takes = ", ".join(sorted(known)) or "none"
+        raise BadInput(f"{min(unknown)[:40]!r} is not a query parameter of this route. It takes: {takes}.")
+
+
 def optional_moment(text: str | None) -> datetime | None:
     return moment(text) if text else None
 

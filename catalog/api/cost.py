@@ -29,6 +29,8 @@ _QUICK = 2**16  # a smaller body is priced sooner than a thread could take it ov
 
 async def answer(service: Service, scope: Scope, receive: Receive) -> bytes:
     """`POST /v1/cost`, which the gate calls itself. Whatever it raises becomes a problem document."""
+    if scope["query_string"]:
+        raise BadInput("This route takes no query parameter: give `currency`, `at` and the others in the body.")
     body = await _read(receive, MAX_BYTES, "Leave out the response's content: only its usage is read.")
     quick = len(body) < _QUICK
     request = decode_request(body) if quick else await to_thread.run_sync(decode_request, body)

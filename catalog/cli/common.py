@@ -15,8 +15,18 @@ if TYPE_CHECKING:
     from catalog.store.database import Database
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, as the API would.")
+
+
+def _not_empty(_: click.Context, __: click.Parameter, url: str | None) -> str | None:
+    """In CI, `--url "$CATALOG_URL"` with that variable unset must not check a new, empty database."""
+    if url is not None and not url.strip():
+        raise click.BadParameter("it is empty. Is CATALOG_URL set?")
+    return url
+
+
 url_option = click.option(
     "--url",
+    callback=_not_empty,
     envvar="CATALOG_URL",
     help="Ask this server, with CATALOG_TOKEN. Default: CATALOG_URL, else the local database.",
 )
@@ -30,7 +40,8 @@ def open_catalog() -> tuple["Settings", "Database"]:
     settings = Settings.load()
     database = Database(settings.database_url)
     click.get_current_context().call_on_close(database.close)
-    database.migrate()
+    if database.migrate():
+        say(f"Created an empty catalog in {database.path.resolve() if database.is_sqlite else 'the database'}.")
     return settings, database
 
 
@@ -64,13 +75,26 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], right:
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for header in headers:
-        table.add_column(Text(header), justify="right" if header in right else "left", overflow="fold")
-    for row in rows:
-        # Text objects, so that a name from a feed is never read as markup.
-        table.add_row(*(Text(one_line(str(cell))) for cell in row))
+    cells = [[one_line(str(cell)) for cell in row] for row in rows]
     console = Console()
     if not console.is_terminal:
-        console.width = 1000  # one row a line, for grep
+        console.width = 10_000  # one row a line, for grep
+    # Text may wrap between words, but an amount or an id that is cut in two would be misread.
+    widths = [max(map(len, " ".join(column).split()), default=0) for column in zip(headers, *cells, strict=True)]
+    if sum(widths) + 3 * len(widths) > console.width:
+        labelled = ([f"{header}: {cell}" for header, cell in zip(headers, row, strict=True) if cell] for row in cells)
+        click.echo("\n\n".join("\n  ".join(lines) for lines in labelled))
+        return
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    spare = console.width - sum(widths) - 3 * len(widths)
+    wishes = sorted(
+        (max(map(len, column)) - widths[n], n) for n, column in enumerate(zip(headers, *cells, strict=True))
+    )
+    for served, (wish, n) in enumerate(wishes):  # an even share each, and what one does not need goes to the rest
+        widths[n] += (more := min(wish, spare // (len(wishes) - served)))
+        spare -= more
+    for header, width in zip(headers, widths, strict=True):
+        table.add_column(Text(header), justify="right" if header in right else "left", width=width)
+    for row in cells:
+        table.add_row(*map(Text, row))  # Text, so that a name from a feed is never read as markup
     console.print(table)

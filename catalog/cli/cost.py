@@ -59,7 +59,11 @@ def cost(
     records = _watched(log.records(snapshot, _unpacked(file), code), statuses)
     if summary or by or form == "table":
         with closing(_DiskTally()) as tally:
-            _print_summary(summarise(snapshot, records, tally, by, code), form)
+            totals = summarise(snapshot, records, tally, by, code)
+        _print_summary(totals, form)
+        for label in by:
+            if all(group.key[label] is None for group in totals.groups):
+                say(f"No call has the label {label!r}.")
     elif form == "csv":
         _print_csv(tables.record_rows(records))
     else:

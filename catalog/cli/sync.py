@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from catalog.cli.common import open_catalog, operator, print_table, say
-from catalog.options import bulk_grades, plural
+from catalog.options import bulk_grades, one_line, plural
 from catalog.pricing.errors import BadInput
 from catalog.pricing.times import stamp
 
@@ -52,12 +52,12 @@ def sync(
     with _progress() as progress:
         syncer = Syncer(database, settings, by or operator(), grades, force, progress)
         summary, passed = (
-            syncer.replay(directory, list(sources), latest) if directory else (syncer.live(list(sources)), None)
+            syncer.replay(directory, list(sources), latest) if directory else (syncer.live(list(sources)), {})
         )
-    if passed:
-        say(f"Passed over: {', '.join(plural(number, why) for why, number in passed.items())}.")
+    for why, names in passed.items():
+        say(one_line(f"Passed over {plural(len(names), why)}: {_some(names)}."))
     if summary is None:
-        if not (passed and passed["already synced file"]):
+        if "already synced file" not in passed:
             raise BadInput(f"{directory} holds no feeds. They are named like {directory}/litellm/2026-12-25.json.")
         click.echo("Nothing new to read.")
         return
@@ -89,7 +89,13 @@ def _report(summary: "Summary", database: "Database") -> None:
     print_table(
         ("Source", "Result", "Entries", "Skipped", "Unknown price fields"),
         (
-            (name, outcome, f"{state.entries:,}", state.report.skipped_count or "", _some(state.report.unknown_fields))
+            (
+                name,
+                outcome,
+                f"{state.entries:,}",
+                state.report.skipped_count or "",
+                _some(list(state.report.unknown_fields)),
+            )
             for name, (state, outcome) in sorted(last.items())
         ),
         right=("Entries", "Skipped"),
@@ -106,6 +112,5 @@ def _report(summary: "Summary", database: "Database") -> None:
         click.echo(f"Next: catalog {'proposals' if waiting else 'check'}")
 
 
-def _some(fields: dict[str, int]) -> str:
-    names = sorted(fields, key=lambda name: -fields[name])
+def _some(names: list[str]) -> str:
     return ", ".join(names[:2]) + (f" and {len(names) - 2} more" if len(names) > 2 else "")

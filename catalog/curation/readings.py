@@ -4,7 +4,7 @@ import gzip
 import hashlib
 import re
 import zlib
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
@@ -22,6 +22,9 @@ from catalog.store.sources import SourceState
 
 MAX_CAPTURE_BYTES = 128 * 2**20
 _CAPTURE_TIME = re.compile(r"(\d{4}-\d\d-\d\d)(?:[T_ ](\d\d)[-:_]?(\d\d)(?:[-:_]?(\d\d))?Z?)?(?:\.|$)", re.IGNORECASE)
+
+
+Passed = dict[str, list[str]]  # the names that a replay passed over, by reason
 
 
 class Reading(Struct):
@@ -99,14 +102,14 @@ def _read(
 
 def find_captures(
     directory: Path, wanted: list[str], states: dict[str, SourceState], latest: bool
-) -> tuple[list[list[Capture]], Counter[str]]:
-    """The syncs to replay, oldest first, and what was passed over, by reason."""
-    passed: Counter[str] = Counter()
+) -> tuple[list[list[Capture]], Passed]:
+    """The syncs to replay, oldest first, and what was passed over."""
+    passed: Passed = defaultdict(list)
     found: list[Capture] = []
     for folder in sorted(path for path in directory.iterdir() if path.is_dir() and not path.name.startswith(".")):
         name = folder.name.lower()
         if name not in registry.installed():
-            passed["unknown folder"] += 1
+            passed["unknown folder"].append(folder.name)
         elif not wanted or name in wanted:
             captures = _captures_in(folder, name, states[name].last_success, passed)
             found += captures[-1:] if latest else captures
@@ -118,16 +121,16 @@ def find_captures(
     return [by_time[seen] for seen in sorted(by_time)], passed
 
 
-def _captures_in(folder: Path, source: str, last: datetime | None, passed: Counter[str]) -> list[Capture]:
+def _captures_in(folder: Path, source: str, last: datetime | None, passed: Passed) -> list[Capture]:
     captures: dict[datetime, Capture] = {}
     for path in sorted(path for path in folder.iterdir() if path.is_file()):
         seen = _capture_time(path.name)
         if seen is None:
-            passed["undated file"] += 1
+            passed["undated file"].append(f"{folder.name}/{path.name}")
         elif seen > utcnow():
-            passed["future-dated file"] += 1
+            passed["future-dated file"].append(f"{folder.name}/{path.name}")
         elif last is not None and seen <= last:
-            passed["already synced file"] += 1
+            passed["already synced file"].append(f"{folder.name}/{path.name}")
         elif seen in captures:
             raise BadInput(f"{path} and {captures[seen].path.name} have the same time: remove one, or add the hour")
         else:

@@ -1,6 +1,5 @@
 """Runs syncs, live or from a folder of captures, one at a time across all processes."""
 
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -10,7 +9,7 @@ from msgspec import Struct
 
 from catalog import registry
 from catalog.curation import digest, readings, sync
-from catalog.curation.readings import Reading
+from catalog.curation.readings import Passed, Reading
 from catalog.curation.summary import Summary
 from catalog.logs import logger
 from catalog.pricing.times import utcnow
@@ -45,7 +44,7 @@ class Syncer(Struct):
             due = self._due() if held else []
             return self._fetch(due) if due else None
 
-    def replay(self, directory: Path, names: list[str], latest: bool = False) -> tuple[Summary | None, Counter[str]]:
+    def replay(self, directory: Path, names: list[str], latest: bool = False) -> tuple[Summary | None, Passed]:
         """What the syncs did together, and what was passed over."""
         wanted = registry.known(names or self.settings.sources)
         with self.database.sync_lock(wait=True):

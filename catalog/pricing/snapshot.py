@@ -90,6 +90,14 @@ class Snapshot:
         if fits:
             names = tuple(sorted(name for _, name, _ in fits))
             raise NoPrice("ambiguous", f"{host} has several models spelled like {model!r}: use the exact one.", names)
+        history = self.aliases.get((host, model), ())
+        if later := [
+            a.valid_from
+            for a in history
+            if a.valid_from > at and a.target and (revision is None or a.revision <= revision)
+        ]:
+            start = stamp(min(later))
+            raise NoPrice("not_yet", f"{host}/{model} is an alias only from {start}. A reviewer can date it earlier.")
         if not host:
             hosts = ", ".join(sorted({e.host for e in self.by_model.get(model, ())})[:10]) or "none that is known"
             raise NoPrice("ambiguous", f"A price depends on the host, so name one. Hosts of {model!r}: {hosts}.")

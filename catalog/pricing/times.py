@@ -28,7 +28,7 @@ def moment(value: When) -> datetime:
         if value.tzinfo is None:
             return datetime.combine(value, value.time(), UTC)
         return value.astimezone(UTC)
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, AttributeError):
         raise BadInput(
             f"{str(value)[:60]!r} is not a date or time: write the year first, as in 2026-09-01 or 2026-09-01T16:00Z"
         ) from None

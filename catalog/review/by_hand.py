@@ -94,7 +94,10 @@ def _done(request: Call, outcome: Outcome, what: str) -> Response[str]:
     version = outcome.version
     before = Timeline(other for other in outcome.dossier.versions if other.id != version.id).at(version.valid_from)
     change = describe(before.price if before else None, version.price, most=3)
-    return redirect(request, entry_url(outcome.dossier.key), f"{what} from {when(version.valid_from)}: {change}.")
+    notice = f"{what} from {when(version.valid_from)}: {change}."
+    if (end := outcome.dossier.timeline.end_of(version)) and end <= utcnow():
+        notice += f" It holds only until the next version, of {when(end)}: today's price is unchanged."
+    return redirect(request, entry_url(outcome.dossier.key), notice)
 
 
 @get("/alias", sync_to_thread=True)

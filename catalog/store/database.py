@@ -86,7 +86,8 @@ class Database:
             yield connection
             connection.commit()
 
-    def migrate(self) -> None:
+    def migrate(self) -> bool:
+        """Returns whether the database was new."""
         newest = max(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
         with self.read() as connection:
             if self.is_sqlite:
@@ -95,7 +96,7 @@ class Database:
             if sql.inspect(connection).has_table("alembic_version"):
                 current = connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
         if current == newest:
-            return  # without importing Alembic, which takes longer than most commands
+            return False  # without importing Alembic, which takes longer than most commands
         if current and current > newest:
             raise DatabaseDown(f"The database has format {current}, from a newer release than this one: upgrade.")
         from alembic import command
@@ -108,6 +109,7 @@ class Database:
             config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
             command.upgrade(config, "head")
             connection.commit()
+        return current is None
 
     def _use_wal(self, connection: Connection) -> None:
         """Checked at every start, because a restored backup comes without it."""

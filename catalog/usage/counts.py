@@ -97,7 +97,9 @@ def from_meters(given: Mapping[str, Any]) -> Call:
             raise BadInput(f"usage.{whole} includes {' and '.join(parts)}, so it cannot be smaller")
     usage = Usage(**{name: int(counts.pop(name)) for name in Usage.__struct_fields__ if name in counts})
     prompt = (usage.input or 0) + (usage.cache_read or 0) + (usage.cache_write or 0)
-    return Call(usage, prompt, [], lifetime_known=True, more=counts, raw=given)
+    # Leaving a meter out says that it was not used. Null says that it was not reported.
+    flags = ["count_missing"] if given.get("input", 0) is None or given.get("output", 0) is None else []
+    return Call(usage, prompt, flags, lifetime_known=True, more=counts, raw=given)
 
 
 def _quantity(meter: str, value: Any) -> Quantity:

@@ -48,6 +48,9 @@ def records(snapshot: Snapshot, log: IO[bytes], currency: str | None = None) -> 
                 request.currency = currency
             yield cost_of(snapshot, request, number)
         except BadInput as error:
+            if number == 1 and "\0" in text[:4]:  # every further line would be as unreadable
+                yield BadLine(1, "the file is UTF-16 or binary, not UTF-8: save it as UTF-8")
+                return
             yield BadLine(number, str(error), request.labels if request and request.labels else UNSET)
         except RecursionError:
             yield BadLine(number, TOO_DEEP)

@@ -51,7 +51,9 @@ def decode_request(data: bytes | str, *, strict: bool = True) -> CostRequest:
         return _decode_strictly(data) if strict else _decode(data)
     except msgspec.ValidationError as error:
         raise BadInput(f"not a cost request: {str(error)[:200]}") from None
-    except (msgspec.DecodeError, UnicodeError, ArithmeticError) as error:
+    except UnicodeError:
+        raise BadInput("the text is not UTF-8: save it as UTF-8") from None
+    except (msgspec.DecodeError, ArithmeticError) as error:
         raise BadInput(f"not a JSON object in UTF-8: {str(error)[:200]}") from None
     except RecursionError:
         raise BadInput(TOO_DEEP) from None

@@ -42,6 +42,11 @@ def test_a_model_shows_its_history_and_other_hosts(reviewer):
     assert re.search("cheap/m 1.00 .* dear/m 5.00", page)
 
 
+def test_a_price_for_a_past_period_says_that_today_is_unchanged(reviewer):
+    page = reviewer.submit("/set-price", amount=["3", "10", ""], valid_from="2025-01-01", **PRICE)
+    assert "today's price is unchanged" in text(page) and served(reviewer.api, "acme/m") == "2"
+
+
 def test_a_router_shows_its_upstreams_and_tiers(reviewer):
     tiers = {"meter": ["input", "input", "input"], "context_from": ["", "200001", ""], "service": ["", "", "Batch"]}
     reviewer.submit("/set-price", **PRICE | tiers, amount=["2", "4", "1"], upstream="fast/fp8")

@@ -165,6 +165,7 @@ def test_an_alias_by_hand_answers_with_the_model_it_means(stocked):
     assert http.post("/v1/aliases/acme/prod", json={"target": "nope"}, headers=stocked.reviewer).status_code == 400
     assert http.post("/v1/aliases/acme/prod", json={"target": "long"}, headers=stocked.reviewer).status_code == 201
     assert http.get("/v1/prices/acme/prod").json()["model"] == "long"
+    assert "an alias only from" in http.get("/v1/prices/acme/prod?at=2026-08-02").json()["detail"]
     assert [alias["name"] for alias in http.get("/v1/aliases?host=acme").json()["items"]] == ["prod"]
 
 
@@ -253,3 +254,16 @@ def test_a_routers_listing_carries_its_upstreams_range_and_compare_sorts_all_off
     assert any_catalog.json("compare", "m-1-5", "--input", 2_000_000)["items"] == offers
     assert "dear" in any_catalog.run("compare", "m-1-5").stdout
     assert http.get("/v1/prices/acme/m-1.5").status_code == 404  # the link never prices a call
+
+
+def test_a_mistyped_parameter_is_refused_on_every_route(stocked):
+    http = stocked.serve()
+    for method, path in [
+        ("POST", "/v1/prices/acme/m?upstrem=x"),
+        ("POST", "/v1/cost?currency=EUR"),
+        ("POST", "/v1/cost/batch?revision=1"),
+        ("GET", "/v1/proposals?grades=official"),
+    ]:
+        answer = http.request(method, path, json=BY_HAND, headers=stocked.reviewer)
+        assert answer.status_code == 400 and "query parameter" in answer.json()["detail"]
+    assert input_rate(http) == "2"

@@ -43,6 +43,8 @@ def test_decisions_by_id_show_in_the_history(stocked):
         (["price", "acme", "m", "--at", "yesterday"], {}, "not a date"),
         (["proposals"], {"CATALOG_THRESHOLD": "25"}, "CATALOG_THRESHOLD"),
         (["proposals"], {"CATALOG_SYNC_EVERY": "often"}, "CATALOG_SYNC_EVERY"),
+        (["proposals"], {"CATALOG_SYNC_EVERY": "6"}, "unit"),
+        (["check", "--url", ""], {}, "CATALOG_URL"),
         (["proposals"], {"CATALOG_AUTO_APPROVE": "suspect"}, "CATALOG_AUTO_APPROVE"),
         (["proposals"], {"CATALOG_DATABASE_URL": "catalog.db"}, "not a database URL"),
     ],
@@ -123,7 +125,9 @@ def test_a_replay_reads_files_as_people_save_them_and_counts_what_it_passes_over
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     told = catalog.run("sync", "--from", folder, "--approve", TRUSTED).stderr
-    assert all(words in told for words in ("2 undated files", "1 unknown folder", "1 future-dated file"))
+    assert all(
+        words in told for words in ("2 undated files", "1 unknown folder", "1 future-dated file: Models-Dev/2999")
+    )
     starts = [version["valid_from"] for version in catalog.json("history", "acme", "m")["items"]]
     assert starts == ["2026-08-01T00:00:00Z", "2026-08-02T06:30:00Z", "2026-08-02T18:00:00Z"]
     assert "3 already synced files" in catalog.run("sync", "--from", folder).stderr
@@ -158,3 +162,25 @@ def test_a_sync_that_reaches_nothing_points_to_the_demo(catalog):
     catalog.env["CATALOG_SOURCES"] = "xai"
     told = catalog.run("sync", code=1).stderr
     assert "XAI_API_KEY" in told and "make demo" in told
+
+
+def test_a_narrow_terminal_cuts_no_amount_or_id_in_two(catalog):
+    name = "a-model-with-a-rather-long-id-2026-08-01"
+    catalog.sync("2026-08-01", models_dev(acme={name: {"input": 12.074044, "output": 1}}))
+    for columns in ("60", "120"):
+        catalog.env |= {"FORCE_COLOR": "1", "COLUMNS": columns}
+        shown = catalog.run("proposals").stdout
+        assert f"acme/{name}" in shown and "12.074044" in shown
+
+
+def test_a_feed_or_a_log_saved_as_utf_16_is_named_as_such(catalog):
+    saved = json.dumps(acme(), indent=1).encode("utf-16")
+    assert "save it as UTF-8" in catalog.sync("2026-08-01", saved, code=1).stderr
+    (record,) = catalog.run("cost", "-", input=saved, code=1).stdout.splitlines()
+    assert "save it as UTF-8" in record
+
+
+def test_a_null_count_is_an_estimate_and_a_missing_label_is_named(stocked):
+    line = json.dumps({"host": "acme", "model": "long", "at": "2026-08-02", "usage": {"input": None, "output": 1}})
+    assert json.loads(stocked.run("cost", "-", input=line).stdout)["flags"] == ["count_missing"]
+    assert "No call has the label 'taem'" in stocked.run("cost", "-", "--by", "taem", input=line).stderr
