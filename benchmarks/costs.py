@@ -151,11 +151,11 @@ def _compare(
             totals = [Decimal(json.loads(record)["total"]) for record in output.splitlines()]
             assert totals == list(islice(cycle(total for _, total in shared), LINES))
         ours, theirs = _best(ours_in_process, lambda: [peer(line) for line in lines], rounds=3 * ROUNDS)
-        yield "Client.cost", 15, ours / len(lines) / PASSES, theirs / len(lines)
+        yield "`Client.cost`", 15, ours / len(lines) / PASSES, theirs / len(lines)
         theirs, served, full, start = _best(theirs_on_a_log, batch, lambda: command(log), lambda: command(empty))
-    yield "/v1/cost/batch, per record", 10, served / LINES, theirs / PEER_LINES
+    yield "`/v1/cost/batch`, per record", 10, served / LINES, theirs / PEER_LINES
     # The peers' start is not counted either.
-    yield "catalog cost, per record", 10, (full - start) / LINES, theirs / PEER_LINES
+    yield "`catalog cost`, per record", 10, (full - start) / LINES, theirs / PEER_LINES
 
 
 def _memory(url: str, calls: list[tuple[Json, str, Decimal]], scratch: Path) -> Iterable[Result]:
@@ -172,7 +172,7 @@ def _memory(url: str, calls: list[tuple[Json, str, Decimal]], scratch: Path) -> 
         for work, found in peaks.items():
             found.append(process(*_command(url, log), *work.split()[2:]).megabytes)
     for work, (short, long) in peaks.items():
-        title = f"{work}: peak memory for a million lines, beside 100,000"
+        title = f"`{work}`: peak memory for a million lines, beside 100,000"
         yield Result.at_most(title, long, short, "MB", 1.1)
 
 

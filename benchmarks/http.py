@@ -61,7 +61,7 @@ def throughput(workspace: Workspace) -> Iterable[Result]:
         ]
         assert len(both) > 500, "the peer knows too few of the models"
         questions = lookups(ours, both)
-        yield _race("GET /v1/prices", 4, ours, questions, theirs, questions)
+        yield _race("`GET /v1/prices`", 4, ours, questions, theirs, questions)
 
         our_bodies, their_bodies = [], []
         for line, total in shared_with_genai_prices(priced_calls(client)):
@@ -69,7 +69,7 @@ def throughput(workspace: Workspace) -> Iterable[Result]:
             assert Decimal(ours.post("/v1/cost", json=own).json()["total"]) == total
             our_bodies.append(request("/v1/cost", json.dumps(own).encode()))
             their_bodies.append(request("/v1/cost", json.dumps(line).encode()))
-        yield _race("POST /v1/cost", 3, ours, our_bodies, theirs, their_bodies)
+        yield _race("`POST /v1/cost`", 3, ours, our_bodies, theirs, their_bodies)
 
 
 def _knows_host(host: str) -> bool:

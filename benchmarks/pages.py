@@ -56,7 +56,7 @@ def _page(client: httpx.Client, name: str, path: str) -> Result:
     median = statistics.median(
         client.get(path).raise_for_status().elapsed.total_seconds() * 1000 for _ in range(REQUESTS)
     )
-    return Result(f"Page: {name}", median, None, "ms", None, f"≤ {PAGE_TARGET_MS} ms", median <= PAGE_TARGET_MS)
+    return Result(f"Page: {name}", median, None, "ms", None, f"at most {PAGE_TARGET_MS} ms", median <= PAGE_TARGET_MS)
 
 
 def _bulk_approval(client: httpx.Client) -> Result:
@@ -74,7 +74,7 @@ def _bulk_approval(client: httpx.Client) -> Result:
     approved = client.get("/v1/proposals", params={"status": "approved", "limit": 1}).json()["total"]
     if approved != BULK:
         raise SystemExit(f"{approved:,} proposals were approved, not {BULK:,}.")
-    target = f"≤ {BULK_TARGET_SECONDS} s"
+    target = f"at most {BULK_TARGET_SECONDS} s"
     return Result(f"Approve {BULK:,} proposals", seconds, None, "s", None, target, seconds <= BULK_TARGET_SECONDS)
 
 

@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs: `--help` and `check --url` must not pay for the store or the server.
 """
 
+import gc
 from typing import Any
 
 import click
@@ -36,6 +37,7 @@ def main() -> None:
 
     The database is CATALOG_DATABASE_URL, by default the file catalog.db in this folder.
     """
+    gc.set_threshold(100_000, 50, 100)  # commands make millions of small objects, and next to no cycles
 
 
 for _command in (

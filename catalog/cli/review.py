@@ -1,6 +1,5 @@
 """`catalog proposals`, `approve` and `reject`"""
 
-import gc
 import sys
 from typing import TYPE_CHECKING
 
@@ -90,7 +89,6 @@ def approve(
       catalog approve 412
       catalog approve --grade official,confirmed --host openai --valid-from 2026-10-01
     """
-    gc.set_threshold(1_000_000, 50, 100)
     from msgspec.structs import replace
 
     from catalog.curation.review import Review

@@ -1,6 +1,5 @@
 """`catalog sync`"""
 
-import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -42,7 +41,6 @@ def sync(
       catalog sync litellm models-dev
       catalog sync --from captures --approve official,confirmed,single
     """
-    gc.set_threshold(1_000_000, 50, 100)  # a sync makes a million small objects and next to no cycles
     from catalog.curation.run import Syncer
 
     if latest and directory is None:

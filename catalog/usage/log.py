@@ -60,12 +60,12 @@ def records(snapshot: Snapshot, log: IO[bytes], currency: str | None = None) -> 
 
 
 def as_json_lines(found: Iterable[Record]) -> Iterator[bytes]:
-    """In parts of some hundred records."""
+    """In parts of about a thousand records."""
     part = bytearray()
     for record in found:
         _encode_into(record, part, -1)
         part += b"\n"
-        if len(part) >= 2**18:
+        if len(part) >= 2**20:
             yield bytes(part)
             part.clear()
     if part:
