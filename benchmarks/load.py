@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import sys
 import time
 from collections.abc import Callable, Iterator
 from itertools import cycle
@@ -71,5 +72,7 @@ class _Caller(asyncio.Protocol):
         head, found, body = self.received.partition(b"\r\n\r\n")
         if found and len(body) >= int(_LENGTH.search(head)[1]):
             self.result.latencies.append(time.perf_counter() - self.sent)
-            self.result.failed += not head.startswith(b"HTTP/1.1 200")
+            if not head.startswith(b"HTTP/1.1 200"):
+                self.result.failed += 1
+                print("A request failed:", body.decode(), file=sys.stderr)
             self.send()

@@ -1,17 +1,15 @@
 """Scheduled syncs, in a process of their own so that they take no time from lookups. `catalog serve` starts it."""
 
-import os
-import signal
 import sys
 from datetime import UTC, timedelta
 
 from apscheduler.executors.debug import DebugExecutor
 from apscheduler.schedulers.blocking import BlockingScheduler
 
+from catalog.children import work_in_background
 from catalog.curation.run import Syncer
 from catalog.curation.summary import Summary
 from catalog.logs import logger
-from catalog.parent import end_with_parent
 from catalog.pricing.times import utcnow
 from catalog.records import DatabaseDown
 from catalog.settings import Settings
@@ -23,10 +21,7 @@ PAUSE_AFTER_CRASH = timedelta(minutes=5)
 
 
 def main() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a sync is one transaction, so it can end at any moment
-    end_with_parent(int(sys.argv[1]))
-    if hasattr(os, "nice"):
-        os.nice(19)  # where cores are few, lookups go first
+    work_in_background(int(sys.argv[1]))
     settings = Settings.load()
     syncer = Syncer(Database(settings.database_url), settings, "schedule")
     # This executor runs the job in the scheduler's own thread, so a long sync just delays the next look.

@@ -14,9 +14,9 @@ from tempfile import TemporaryDirectory
 from granian import Granian
 from granian.constants import Interfaces
 
+from catalog.children import end_with_parent
 from catalog.listener import is_loopback
 from catalog.logs import logger
-from catalog.parent import end_with_parent
 from catalog.pricing.errors import BadInput
 from catalog.settings import Settings
 
@@ -66,7 +66,7 @@ def _load_app(local_listener: bool, parent: int) -> Callable[..., object]:
     end_with_parent(parent)
     # A full collection walks the whole snapshot and stalls every request; little here makes cycles.
     gc.set_threshold(100_000, 50, 100)
-    # Lookups wait for the interpreter lock behind a reviewer's bulk approval: 5 ms a turn by default.
+    # Lookups wait for the interpreter lock behind a page, a batch or a new snapshot: 5 ms a turn by default.
     sys.setswitchinterval(0.0002)
     return create_app(Service(Settings.load(), local_listener))
 

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from catalog.curation.aside import ServerReview
 from catalog.curation.review import Review
 from catalog.logs import logger
 from catalog.pricing.errors import NoPrice
@@ -60,7 +61,7 @@ class Service:
     @contextmanager
     def reviewing(self, by: str) -> Iterator[Review]:
         """What is decided inside is served before the reviewer gets an answer."""
-        yield Review(self.database, self.settings.rules, by)
+        yield ServerReview(self.database, self.settings.rules, by)
         with suppress(DatabaseDown):  # the decision is stored, and must not be reported as failed
             self.refresh()
 

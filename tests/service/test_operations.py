@@ -16,6 +16,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
+from catalog.curation.aside import LARGE
 from catalog.pricing.times import moment
 from catalog.store.database import Database
 from tests.feed_server import FeedServer, hang, redirect, reply, trickle_body, truncated
@@ -249,3 +250,13 @@ def test_the_migrations_build_exactly_the_declared_tables(any_catalog):
 def test_processes_that_start_together_migrate_once(any_catalog):
     processes = [any_catalog.spawn("token", "create", name, "--role", "reader") for name in "abc"]
     assert [process.wait() for process in processes] == [0, 0, 0]
+
+
+def test_a_large_decision_through_the_server_is_whole_and_served_at_once(any_catalog):
+    any_catalog.sync("2026-08-01", models_dev(acme={f"m{n}": {"input": 2, "output": 10} for n in range(LARGE)}))
+    http, everything = any_catalog.serve_process("--no-sync"), {"ids": list(range(1, LARGE + 1))}
+    refused = http.post("/v1/proposals/approve", json=everything | {"note": "\0"}, headers=any_catalog.reviewer)
+    assert refused.status_code == 400
+    answer = http.post("/v1/proposals/approve", json=everything, headers=any_catalog.reviewer).json()
+    assert (len(answer["approved"]), input_rate(http, "m1999")) == (LARGE, "2")
+    assert http.get("/v1/history/acme/m0").json()["items"][0]["approved_by"] == "reviewer-1"
