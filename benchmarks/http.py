@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from datetime import timedelta
+from datetime import date, timedelta
 from decimal import Decimal
 from urllib.parse import quote
 
@@ -39,7 +39,8 @@ def lookups(http: httpx.Client, models: list[tuple[str, str]] | None = None) -> 
         host, model = seeded.choice(models)
         at = moment("2026-08-01") + timedelta(minutes=seeded.randrange(150 * 24 * 60))
         asked = {"at": f"{at:%Y-%m-%dT%H:%M}", "context": int(2 ** seeded.uniform(6, 20))}
-        if seeded.random() < 0.3:
+        # Only where a rate exists: otherwise approving a price in another currency turns an answer into a refusal.
+        if seeded.random() < 0.4 and at.date() <= (client.snapshot.exchange.newest or date.min):
             asked["currency"] = seeded.choice(["EUR", "GBP", "JPY", "USD"])
         with suppress(NoPrice):
             expected = client.price(host, model, **asked)
