@@ -66,9 +66,8 @@ async def batch(request: Call, currency: Annotated[str | None, QueryParameter(ma
     body = await _read(request.receive, MAX_BATCH_BYTES, advice, MAX_BATCH_LINES)
     # Litestar takes each step of a plain iterator in a thread, so other requests are answered in between.
     service = service_of(request)
-    return Stream(
-        as_json_lines(_counted(service, records(service.snapshot, io.BytesIO(body), code))), media_type=JSON_LINES
-    )
+    found = _counted(service, records(service.snapshot, io.BytesIO(body), code))
+    return Stream(as_json_lines(found, size=2**20), media_type=JSON_LINES)
 
 
 def _counted(service: Service, found: Iterator[Record]) -> Iterator[Record]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 from typing import TypeVar
 
 import msgspec
@@ -18,6 +19,7 @@ from catalog.pricing.times import stamp, utcnow
 
 FORMAT = 1
 MAX_ALIAS_STEPS = 8
+T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
 
@@ -50,7 +52,7 @@ class Snapshot:
         return (self.revision, self.revisions[-1] if self.revisions else None)
 
     def encode(self) -> bytes:
-        aliases = [alias for history in self.aliases.values() for alias in history]
+        aliases = list(chain.from_iterable(self.aliases.values()))
         return to_json(Update(self.revisions, list(self.entries.values()), aliases, self.exchange.days))
 
     @classmethod
@@ -82,9 +84,10 @@ class Snapshot:
         host = host.lower()
         if entry := self._named(host, model, at, upstream, revision):
             return entry
-        spellings = self._spellings.get((host, model.lower(), upstream.lower()), [])
-        spellings = spellings + [(*name, upstream) for name in self._alias_spellings.get((host, model.lower()), ())]
-        fits = {e.key: e for _, name, tag in spellings if (e := self._named(host, name, at, tag, revision))}
+        folded = (host, model.lower())
+        spellings = [e.key for e in self.by_spelling.get(folded, ()) if e.upstream.lower() == upstream.lower()]
+        spellings += [(host, alias.name, upstream) for alias in self.aliases_by_spelling.get(folded, ())]
+        fits = {e.key: e for _, name, tag in set(spellings) if (e := self._named(host, name, at, tag, revision))}
         if len(fits) == 1:
             return next(iter(fits.values()))
         if fits:
@@ -156,15 +159,13 @@ class Snapshot:
         return [entry for _, entry in sorted(self.entries.items()) if any(not v.withdrawn for v in entry.versions)]
 
     @cached_property
-    def _spellings(self) -> dict[EntryKey, list[EntryKey]]:
-        return _grouped(self.entries, lambda key: (key[0], key[1].lower(), key[2].lower()))
+    def by_spelling(self) -> dict[tuple[str, str], list[Entry]]:
+        """By host and the model in lower case, upstreams included."""
+        return _grouped(self.entries.values(), lambda e: (e.host, e.model.lower()))
 
     @cached_property
-    def _alias_spellings(self) -> dict[tuple[str, str], list[tuple[str, str]]]:
-        return _grouped(self.aliases, lambda key: (key[0], key[1].lower()))
-
-
-T = TypeVar("T")
+    def aliases_by_spelling(self) -> dict[tuple[str, str], list[Alias]]:
+        return _grouped(chain.from_iterable(self.aliases.values()), lambda alias: (alias.host, alias.name.lower()))
 
 
 def _grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:

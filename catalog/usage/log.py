@@ -59,13 +59,13 @@ def records(snapshot: Snapshot, log: IO[bytes], currency: str | None = None) -> 
             return
 
 
-def as_json_lines(found: Iterable[Record]) -> Iterator[bytes]:
-    """In parts of about a thousand records."""
+def as_json_lines(found: Iterable[Record], size: int = 2**16) -> Iterator[bytes]:
+    """In parts of about `size` bytes. The default stays within the processor's cache."""
     part = bytearray()
     for record in found:
         _encode_into(record, part, -1)
         part += b"\n"
-        if len(part) >= 2**20:
+        if len(part) >= size:
             yield bytes(part)
             part.clear()
     if part:

@@ -82,12 +82,12 @@ def _make_room(snapshot: Snapshot) -> _Shelf:
 
 def _book(snapshot: Snapshot, host: str, name: str) -> _Book:
     """From everything that the name could mean, in any letter case and at any revision."""
-    at_host = [alias for (other, _), history in snapshot.aliases.items() if other == host for alias in history]
     names, known = {name}, 0
     while len(names) > known:  # an alias may point to another
-        aliases, known = [alias for alias in at_host if alias.name.lower() in names], len(names)
+        known = len(names)
+        aliases = [alias for other in names for alias in snapshot.aliases_by_spelling.get((host, other), ())]
         names |= {alias.target.lower() for alias in aliases if alias.target}
-    entries = [entry for entry in snapshot.by_host.get(host, ()) if entry.model.lower() in names]
+    entries = [entry for other in names for entry in snapshot.by_spelling.get((host, other), ())]
     versions = [version for entry in entries for version in entry.versions]
     states = [state for entry in entries for _, state in entry.states]
     times = {
