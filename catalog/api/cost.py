@@ -67,7 +67,7 @@ async def batch(request: Call, currency: Annotated[str | None, QueryParameter(ma
     # Litestar takes each step of a plain iterator in a thread, so other requests are answered in between.
     service = service_of(request)
     found = _counted(service, records(service.snapshot, io.BytesIO(body), code))
-    return Stream(as_json_lines(found, size=2**20), media_type=JSON_LINES)
+    return Stream(as_json_lines(found, together=1024), media_type=JSON_LINES)
 
 
 def _counted(service: Service, found: Iterator[Record]) -> Iterator[Record]:

@@ -99,14 +99,15 @@ def _unpacked(file: IO[bytes]) -> Any:
 
 def _watched(records: Iterable["Record"], statuses: Counter[str]) -> Iterator["Record"]:
     """Counts the records that lack a total, and names the first bad lines, which a summary would not show."""
+    from catalog.usage import Cost
     from catalog.usage.log import BadLine
 
     for record in records:
-        if isinstance(record, BadLine):
+        if type(record) is BadLine:
             statuses["error"] += 1
             if statuses["error"] <= 5:
                 say(f"Line {record.line}: {one_line(record.error)}")
-        elif record.total is None:
+        elif type(record) is Cost and record.total is None:
             statuses[record.status] += 1
         yield record
 

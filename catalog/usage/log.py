@@ -3,7 +3,7 @@
 import io
 import zlib
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import count, islice
 from typing import IO, Any
 
 import msgspec
@@ -16,7 +16,7 @@ from catalog.usage.answer import Cost
 from catalog.usage.calculator import cost_of
 from catalog.usage.request import MAX_BYTES, TOO_DEEP, decode_request
 
-_encode_into = msgspec.json.Encoder(decimal_format=plain).encode_into
+_encode_lines = msgspec.json.Encoder(decimal_format=plain).encode_lines
 
 
 class BadLine(Struct, tag="error", tag_field="status"):
@@ -59,14 +59,8 @@ def records(snapshot: Snapshot, log: IO[bytes], currency: str | None = None) -> 
             return
 
 
-def as_json_lines(found: Iterable[Record], size: int = 2**16) -> Iterator[bytes]:
-    """In parts of about `size` bytes. The default stays within the processor's cache."""
-    part = bytearray()
-    for record in found:
-        _encode_into(record, part, -1)
-        part += b"\n"
-        if len(part) >= size:
-            yield bytes(part)
-            part.clear()
-    if part:
-        yield bytes(part)
+def as_json_lines(found: Iterable[Record], together: int = 64) -> Iterator[bytes]:
+    """In parts of so many records. The default stays within the processor's cache."""
+    remaining = iter(found)
+    while part := _encode_lines(islice(remaining, together)):
+        yield part
