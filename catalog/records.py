@@ -136,6 +136,10 @@ class Candidate(Struct, frozen=True, omit_defaults=True):
     def kind(self) -> Kind:
         return "new" if self.replaces is None else "change"
 
+    def slot(self, now: datetime) -> datetime:
+        """An entry has one open proposal for now, and one for each announced date."""
+        return max(self.valid_from, now)
+
 
 class Proposal(Struct):
     id: int

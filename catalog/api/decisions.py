@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from catalog.api.common import MAX_ID, Call, Cursor, Id, Limit, Text, caller, optional_moment, position, service_of
 from catalog.curation.review import MAX_NOTE, Outcome
 from catalog.pricing.errors import BadInput
-from catalog.records import Conflict, NotFound
+from catalog.records import Conflict
 from catalog.store import proposals
 from catalog.views import Page, ProposalView, Rates, Short, VersionView, proposal_view, typed_price, version_view
 
@@ -161,9 +161,7 @@ def set_alias(request: Call, host: FromPath[str], name: FromPath[str], data: JSO
 
 def _proposal(request: Call, number: int) -> ProposalView:
     with service_of(request).database.read() as connection:
-        for item in proposals.items(connection, [number]):
-            return proposal_view(item)
-    raise NotFound(f"There is no proposal {number}.")
+        return proposal_view(proposals.item(connection, number))
 
 
 def _version(outcome: Outcome) -> VersionView:

@@ -6,7 +6,7 @@ from functools import reduce
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from catalog.curation.candidate import Action, Case, choose
+from catalog.curation.candidate import Case, choose
 from catalog.curation.compare import agree, deviation
 from catalog.curation.grade import headline
 from catalog.curation.news import weigh
@@ -15,7 +15,7 @@ from catalog.pricing.hosts import link
 from catalog.pricing.money import tidy
 from catalog.pricing.price import Price
 from catalog.pricing.timeline import CrossCheck, State, Timeline
-from catalog.records import Approved, Candidate, Claim, Dossier, Rules
+from catalog.records import Approved, Candidate, Claim, Dossier, ProposalStatus, Rules
 
 
 class Listing(Struct, frozen=True):
@@ -37,7 +37,7 @@ class Follow(Struct):
 class Propose(Struct):
     """The last step: exactly these should be open. One is for now, and one for each announced date."""
 
-    wanted: list[tuple[Action, Candidate]]
+    wanted: list[tuple[ProposalStatus, Candidate]]
 
 
 def decide(
@@ -49,7 +49,7 @@ def decide(
             return Withdraw(version, why)
 
     has_official = any(standing.quote.official for standing in dossier.quotes)
-    wanted: list[tuple[Action, Candidate]] = []
+    wanted: list[tuple[ProposalStatus, Candidate]] = []
     # An announced price is judged against the one before it, so it waits until there is one.
     for at in [now, *dossier.announced_dates(now)] if timeline.versions else [now]:
         claims = [claim for claim in dossier.claims(at) if at == now or claim.since == at]

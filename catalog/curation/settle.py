@@ -6,13 +6,12 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from catalog.curation.candidate import Action
 from catalog.curation.compare import agree, aligned, extended, percent
 from catalog.curation.decide import Follow, Listing, Propose, Withdraw, decide, info_of, link_of, state_of
 from catalog.pricing.hosts import MAKERS, link
 from catalog.pricing.price import Price
 from catalog.pricing.timeline import entry_name
-from catalog.records import Approved, Candidate, Claim, Dossier, Proposal, Provenance, Rules, Withdrawal
+from catalog.records import Approved, Candidate, Claim, Dossier, Proposal, ProposalStatus, Provenance, Rules, Withdrawal
 from catalog.store.ledger import Ledger
 
 FOLLOW_RULE = "rule:follow"
@@ -54,7 +53,7 @@ class Curator:
         # due since the proposal was made is not: nobody has been shown it.
         claims = [
             claim
-            for claim in dossier.claims(max(candidate.valid_from, now))
+            for claim in dossier.claims(candidate.slot(now))
             if any(map(claim.is_same_run, candidate.evidence)) or (candidate.valid_from <= now and not claim.announced)
         ]
         provenance = Provenance(
@@ -103,20 +102,20 @@ class Curator:
         self.ledger.add_version(dossier, candidate.price, candidate.valid_from, provenance)
         self.counts["followed"] += 1
 
-    def _propose(self, dossier: Dossier, wanted: list[tuple[Action, Candidate]]) -> None:
+    def _propose(self, dossier: Dossier, wanted: list[tuple[ProposalStatus, Candidate]]) -> None:
         """A proposal never changes: one that differs from what is wanted gives way to a new one of its age."""
         now = dossier.time(self.ledger.now)
         outdated = list(dossier.open)
-        for action, candidate in wanted:
-            slot = [p for p in outdated if max(p.candidate.valid_from, now) == max(candidate.valid_from, now)]
-            kept = next((p for p in slot if p.status == action and _gist(p.candidate) == _gist(candidate)), None)
+        for status, candidate in wanted:
+            slot = [p for p in outdated if p.candidate.slot(now) == candidate.slot(now)]
+            kept = next((p for p in slot if p.status == status and _gist(p.candidate) == _gist(candidate)), None)
             for proposal in slot:
                 outdated.remove(proposal)
                 if proposal is not kept:
                     self.ledger.close(dossier, proposal, "superseded")
             if kept is None:
                 opened_at = min((proposal.opened_at for proposal in slot), default=self.ledger.seen)
-                self.ledger.propose(dossier, candidate, "drift" if action == "drift" else "pending", opened_at)
+                self.ledger.propose(dossier, candidate, status, opened_at)
         for proposal in outdated:
             self.ledger.close(dossier, proposal, "withdrawn")
 

@@ -114,7 +114,7 @@ def _offer(
     )
     if answer.model != model:
         raise NoPrice("unknown", f"{entry_name(*entry.key)} is an alias of {answer.model}.")
-    if entry.state.unlisted_since and at >= entry.state.unlisted_since:
+    if entry.state.is_unlisted(at):
         raise NoPrice("unknown", f"{entry_name(*entry.key)} is no longer listed.")
     if missing := [meter for meter in mix if meter not in answer.rates]:
         raise NoPrice("unknown", f"{entry_name(*entry.key)} has no {missing[0]} rate.")

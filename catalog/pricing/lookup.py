@@ -110,7 +110,7 @@ def lookup(
         regions=price.regions,
         upstreams=_upstreams(snapshot, entry, when, context, service, currency, revision) if is_listing else None,
         cross_check=state.cross_check,
-        backdated=version.first_seen is not None and when < version.first_seen,
+        backdated=version.is_backdated(when),
         name=info.name or None,
         context_limit=info.context_limit,
         efforts=info.efforts,
@@ -155,7 +155,7 @@ def serving_upstreams(
     """The approved upstreams that could have served a call to a router's model."""
     for entry in snapshot.upstreams.get((listing.host, listing.model), ()):
         state = entry.state_at(revision)
-        if state.unlisted_since is not None and at >= state.unlisted_since:
+        if state.is_unlisted(at):
             continue
         own_service = state.info.service or STANDARD
         if own_service not in (STANDARD, service) or (version := entry.timeline_at(revision).at(at)) is None:

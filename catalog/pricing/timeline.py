@@ -23,6 +23,9 @@ class Version(Struct, frozen=True, omit_defaults=True):
     first_seen: datetime | None = None  # set where a reviewer dated the price before any source had it
     withdrawn: int | None = None  # the revision that withdrew it
 
+    def is_backdated(self, at: datetime) -> bool:
+        return self.first_seen is not None and at < self.first_seen
+
 
 V = TypeVar("V", bound=Version)
 
@@ -71,6 +74,10 @@ class State(Struct, frozen=True, omit_defaults=True):
     awaiting: bool = False  # a first price awaits review
     variable: bool = False
     cross_check: CrossCheck | None = None
+
+    def is_unlisted(self, at: datetime) -> bool:
+        """Whether the sources had dropped it by then. The status says so for any date."""
+        return self.unlisted_since is not None and at >= self.unlisted_since
 
     def status(self, at: datetime) -> Status:
         if self.disputed_from is not None and at >= self.disputed_from:

@@ -10,7 +10,7 @@ from catalog.curation.review import Outcome
 from catalog.pricing.price import Price
 from catalog.pricing.timeline import entry_name
 from catalog.pricing.times import utcnow
-from catalog.records import OPEN, Candidate, Dossier, NotFound, Proposal
+from catalog.records import OPEN, Candidate, Dossier, Proposal
 from catalog.review import safety
 from catalog.review.difference import Difference
 from catalog.review.editor import Editor
@@ -38,7 +38,7 @@ def more_rows(request: Call, id: Id) -> Response[str]:
 def approve(request: Call, id: Id) -> Response[str]:
     form, service = form_of(request), service_of(request)
     with service.database.read() as connection:
-        item = _item(connection, id)
+        item = proposals.item(connection, id)
     try:
         editor = Editor.typed(form)
         price = editor.price() if editor.differs_from(_offered(item.proposal.candidate, form["source"])) else None
@@ -59,7 +59,7 @@ def approve(request: Call, id: Id) -> Response[str]:
 def reject(request: Call, id: Id) -> Response[str]:
     service = service_of(request)
     with service.database.read() as connection:
-        item = _item(connection, id)
+        item = proposals.item(connection, id)
     try:
         with service.reviewing(caller(request)) as review:
             outcome = review.reject(id, form_of(request)["note"])
@@ -106,11 +106,11 @@ def _show(request: Call, number: int, error: Exception | None = None) -> Respons
     service, form = service_of(request), form_of(request)
     snapshot, source = service.refresh(), form["source"] or query_of(request)["source"]
     with service.database.read() as connection:
-        item = asked = _item(connection, number)
+        item = asked = proposals.item(connection, number)
         dossier = dossiers.dossier(connection, item.key)
         assert dossier is not None
         if asked.proposal.status == "superseded" and (fresh := _successor(dossier, asked.proposal)):
-            item = _item(connection, fresh.id)
+            item = proposals.item(connection, fresh.id)
         selection = _selection(request, item.proposal)
         is_open = item.proposal.status in OPEN
         skip = (
@@ -149,12 +149,6 @@ def _show(request: Call, number: int, error: Exception | None = None) -> Respons
     )
 
 
-def _item(connection: Connection, number: int) -> Item:
-    for item in proposals.items(connection, [number]):
-        return item
-    raise NotFound(f"There is no proposal {number}.")
-
-
 def _selection(request: Call, proposal: Proposal) -> Selection:
     selection = Selection.read(query_of(request))
     return replace(selection, status="drift") if proposal.status == "drift" else selection
@@ -167,8 +161,7 @@ def _offered(candidate: Candidate, source: str) -> Price:
 def _successor(dossier: Dossier, closed: Proposal) -> Proposal | None:
     """What is open in its place: for now, or for the same announced date."""
     now = utcnow()
-    slot = max(closed.candidate.valid_from, now)
-    return next((other for other in dossier.open if max(other.candidate.valid_from, now) == slot), None)
+    return next((other for other in dossier.open if other.candidate.slot(now) == closed.candidate.slot(now)), None)
 
 
 HANDLERS = [proposal, more_rows, approve, reject, reopen]

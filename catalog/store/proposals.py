@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Select, func, select, tuple_
 from catalog.options import choices, names
 from catalog.pricing.feed import EntryKey
 from catalog.pricing.price import Price
-from catalog.records import GRADES, KINDS, OPEN, PROPOSAL_STATUSES, Grade, Kind, Proposal, ProposalStatus
+from catalog.records import GRADES, KINDS, OPEN, PROPOSAL_STATUSES, Grade, Kind, NotFound, Proposal, ProposalStatus
 from catalog.store import codec, dossiers
 from catalog.store import tables as t
 from catalog.store.database import chunks
@@ -116,6 +116,12 @@ def following(connection: Connection, wanted: Filter, number: int) -> int | None
     place = connection.execute(select(*_PLACE).select_from(_WITH_ENTRY).where(_p.id == number)).one()
     later = _select(wanted, _p.id).where(tuple_(*_PLACE) > tuple(place), _p.id != number)
     return connection.scalars(later.order_by(*_PLACE).limit(1)).first()
+
+
+def item(connection: Connection, number: int) -> Item:
+    for found in items(connection, [number]):
+        return found
+    raise NotFound(f"There is no proposal {number}.")
 
 
 def items(connection: Connection, ids: list[int]) -> list[Item]:

@@ -112,9 +112,9 @@ def _work_out(snapshot: Snapshot, host: str, model: str, at: datetime, prompt: i
             card = card_for(entry, price, at, prompt, service, own_region, revision)
         applying = {
             "region_unknown": region and not own_region,
-            "backdated": version.first_seen is not None and at < version.first_seen,
+            "backdated": version.is_backdated(at),
             "disputed": state.status(at) == "disputed",
-            "unlisted": state.unlisted_since is not None and at >= state.unlisted_since,
+            "unlisted": state.is_unlisted(at),
         }
         doubts = (*doubts, *[flag for flag, applies in applying.items() if applies])
         fixed = {meter: (rate, card.each[meter]) for meter, rate in card.rates.items() if meter not in card.variants}
