@@ -59,11 +59,9 @@ def listings(snapshot: Snapshot, now: datetime) -> Iterator[Listing]:
 
 
 def _through_aliases(snapshot: Snapshot, host: str, name: str, now: datetime) -> tuple[list[datetime], list[Version]]:
-    aliases = snapshot.aliases[host, name]
+    aliases, entries = snapshot.meanings(host, name)
     moments = {alias.valid_from for alias in aliases}
-    for model in {name, *(alias.target for alias in aliases if alias.target)}:
-        if entry := snapshot.entries.get((host, model, "")):
-            moments.update(entry.timeline.starts)
+    moments.update(start for entry in entries if not entry.upstream for start in entry.timeline.starts)
     found: dict[datetime, Version] = {}
     last = None
     # With `now`, since a name that stands for another spelling can have a price without any moment of its own.

@@ -85,8 +85,8 @@ class Snapshot:
         if entry := self._named(host, model, at, upstream, revision):
             return entry
         folded = (host, model.lower())
-        spellings = [e.key for e in self.by_spelling.get(folded, ()) if e.upstream.lower() == upstream.lower()]
-        spellings += [(host, alias.name, upstream) for alias in self.aliases_by_spelling.get(folded, ())]
+        spellings = [e.key for e in self._by_spelling.get(folded, ()) if e.upstream.lower() == upstream.lower()]
+        spellings += [(host, alias.name, upstream) for alias in self._aliases_by_spelling.get(folded, ())]
         fits = {e.key: e for _, name, tag in set(spellings) if (e := self._named(host, name, at, tag, revision))}
         if len(fits) == 1:
             return next(iter(fits.values()))
@@ -109,6 +109,15 @@ class Snapshot:
             f"The catalog has no {entry_name(host, model, upstream)}. "
             "Check the exact id that is sent to the host, or have a reviewer set its price or add an alias.",
         )
+
+    def meanings(self, host: str, name: str) -> tuple[list[Alias], list[Entry]]:
+        """All that a name could resolve through or to: at any time or revision, in any letter case, upstreams too."""
+        names, known = {name.lower()}, 0
+        while len(names) > known:  # an alias may point to another
+            known = len(names)
+            aliases = [alias for other in names for alias in self._aliases_by_spelling.get((host, other), ())]
+            names |= {alias.target.lower() for alias in aliases if alias.target}
+        return aliases, [entry for other in names for entry in self._by_spelling.get((host, other), ())]
 
     def check_revision(self, revision: int) -> None:
         if not 0 <= revision <= self.revision:
@@ -159,12 +168,12 @@ class Snapshot:
         return [entry for _, entry in sorted(self.entries.items()) if any(not v.withdrawn for v in entry.versions)]
 
     @cached_property
-    def by_spelling(self) -> dict[tuple[str, str], list[Entry]]:
+    def _by_spelling(self) -> dict[tuple[str, str], list[Entry]]:
         """By host and the model in lower case, upstreams included."""
         return _grouped(self.entries.values(), lambda e: (e.host, e.model.lower()))
 
     @cached_property
-    def aliases_by_spelling(self) -> dict[tuple[str, str], list[Alias]]:
+    def _aliases_by_spelling(self) -> dict[tuple[str, str], list[Alias]]:
         return _grouped(chain.from_iterable(self.aliases.values()), lambda alias: (alias.host, alias.name.lower()))
 
 

@@ -59,7 +59,7 @@ def tariff_for(snapshot: Snapshot, host: str, model: str, at: datetime, prompt: 
         book = _shelves[id(snapshot)].books[host, model]
     except KeyError:
         snapshot.resolve(host, model, at, terms[0] or "", terms[-1])  # an unknown name gets no book
-        book = _make_room(snapshot).books[host, model] = _book(snapshot, host, model.lower())
+        book = _make_room(snapshot).books[host, model] = _book(snapshot, host, model)
     key: tuple[Any, ...] = (bisect_right(book.times, at), bisect_right(book.sizes, prompt) if book.sizes else 0, terms)
     if book.windows:
         key = (*key, *[covers(window, at) for window in book.windows])
@@ -81,13 +81,7 @@ def _make_room(snapshot: Snapshot) -> _Shelf:
 
 
 def _book(snapshot: Snapshot, host: str, name: str) -> _Book:
-    """From everything that the name could mean, in any letter case and at any revision."""
-    names, known = {name}, 0
-    while len(names) > known:  # an alias may point to another
-        known = len(names)
-        aliases = [alias for other in names for alias in snapshot.aliases_by_spelling.get((host, other), ())]
-        names |= {alias.target.lower() for alias in aliases if alias.target}
-    entries = [entry for other in names for entry in snapshot.by_spelling.get((host, other), ())]
+    aliases, entries = snapshot.meanings(host, name)
     versions = [version for entry in entries for version in entry.versions]
     states = [state for entry in entries for _, state in entry.states]
     times = {

@@ -97,6 +97,14 @@ def test_an_alias_has_the_history_of_what_it_meant():
     assert costs(catalog, ["2026-09-30", "2026-10-01"], "latest") == [2, 3]
 
 
+def test_an_alias_of_an_alias_has_the_history_of_what_that_meant():
+    steps = (("prod", "latest", "2026-01-01"), ("latest", "m", "2026-01-01"), ("latest", "n", "2026-10-01"))
+    aliases = [Alias("acme", name, to, moment(at), 1) for name, to, at in steps]
+    m = entry("acme/m", FLAT, {"2026-06-01": price(input=1, output=10)})
+    catalog = snapshot(m, entry("acme/n", price(input=3, output=10)), aliases=aliases)
+    assert costs(catalog, ["2026-05-31", "2026-06-01", "2026-10-01"], "prod") == [2, 1, 3]
+
+
 def test_euros_are_converted_at_the_rate_of_each_versions_time():
     euros = price(currency="EUR", input=2, output=10)
     days = [ExchangeDay(date(2026, 1, 1), 1, "USD=1.2"), ExchangeDay(date(2026, 9, 1), 1, "USD=1.1")]
